@@ -1,0 +1,140 @@
+// Package fits reads and writes FITS 4.0 files: images, tile-compressed images,
+// and binary and ASCII tables, plain or inside gzip or bzip2.
+//
+// Every size that a header claims is checked against the limits below and
+// against the bytes at hand before anything is allocated for it.
+package fits
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// Limits on what is read.
+const (
+	MaxPixels      = 1 << 28 // in one image plane, or one read of a cube: 16384 x 16384
+	MaxBytes       = 4 << 30 // of a gzip or bzip2 file, once decompressed
+	MaxHeaderBytes = 2 << 20 // in one header: about 26,000 cards
+	MaxHDUs        = 4096    // in one file
+	MaxRows        = 1 << 28 // in one table: a HEALPix map of nside 4096 has 3/4 of it
+)
+
+const (
+	blockSize = 2880
+	cardSize  = 80
+	// maxAllHeaderBytes bounds the headers of one file together.
+	maxAllHeaderBytes = 16 * MaxHeaderBytes
+)
+
+// ErrNotFITS is returned for data that does not start as a FITS file does.
+var ErrNotFITS = errors.New("not a FITS file: it does not start with SIMPLE")
+
+// File is a FITS file. It is safe for concurrent reading.
+type File struct {
+	HDUs []*HDU
+	disk *os.File
+}
+
+// Parse reads a file held in memory. Plain data is not copied, and must not
+// change while the File is in use.
+func Parse(data []byte) (*File, error) {
+	if isWrapped(data) {
+		return parseWrapped(bytes.NewReader(data), data, int64(len(data)))
+	}
+	return walk(&plainSource{rest: region{mem: data, size: int64(len(data))}})
+}
+
+// ReadFile reads a whole file into memory.
+func ReadFile(path string) (*File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+// Open reads only a file's headers, and leaves its data on disk until a plane
+// or a column is asked for. A gzip or bzip2 file is read whole. Close the File.
+func Open(path string) (*File, error) {
+	disk, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parseDisk(disk)
+	if err != nil {
+		_ = disk.Close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	f.disk = disk
+	return f, nil
+}
+
+func parseDisk(disk *os.File) (*File, error) {
+	info, err := disk.Stat()
+	if err != nil {
+		return nil, err
+	}
+	whole := region{disk: disk, size: info.Size()}
+	magic, err := whole.read(0, min(whole.size, 4), nil)
+	if err != nil {
+		return nil, err
+	}
+	if isWrapped(magic) {
+		return parseWrapped(disk, magic, whole.size)
+	}
+	return walk(&plainSource{rest: whole})
+}
+
+// Close releases a file that Open returned. For any other it does nothing.
+func (f *File) Close() error {
+	if f.disk == nil {
+		return nil
+	}
+	return f.disk.Close()
+}
+
+// walk reads HDUs until the source ends or holds something else.
+func walk(src source) (*File, error) {
+	f := &File{}
+	headerBytes := 0
+	for {
+		block, err := nextBlock(src)
+		if err != nil {
+			return nil, err
+		}
+		if len(f.HDUs) == 0 && !bytes.HasPrefix(block, []byte("SIMPLE ")) {
+			return nil, ErrNotFITS
+		}
+		if len(f.HDUs) > 0 && !bytes.HasPrefix(block, []byte("XTENSION")) {
+			return f, nil // the standard allows other records after the last HDU
+		}
+		if len(f.HDUs) == MaxHDUs {
+			return nil, fmt.Errorf("more than the limit of %d HDUs", MaxHDUs)
+		}
+		h := &HDU{Index: len(f.HDUs)}
+		if err := h.readFrom(src, block); err != nil {
+			return nil, h.wrap(err)
+		}
+		if headerBytes += h.headerBytes; headerBytes > maxAllHeaderBytes {
+			return nil, fmt.Errorf("the headers together pass the limit of %d bytes", maxAllHeaderBytes)
+		}
+		f.HDUs = append(f.HDUs, h)
+	}
+}
+
+// nextBlock returns the next block, or what is left if that is less.
+func nextBlock(src source) ([]byte, error) {
+	r, err := src.next(blockSize)
+	if err != nil {
+		return nil, err
+	}
+	return r.read(0, r.size, nil)
+}
+
+func padding(size int64) int64 { return (blockSize - size%blockSize) % blockSize }
