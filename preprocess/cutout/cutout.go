@@ -1,0 +1,188 @@
+// Package cutout cuts the registered, square stamps that the network sees.
+//
+// A stamp is a []float32 of shape [Side][Side][bands]: sky-subtracted,
+// observed nanomaggies, zero where there is no data. Its object lies at Centre
+// on both axes, so that flips and quarter turns leave it in place.
+package cutout
+
+import (
+	"math"
+	"sync"
+
+	"nightshift/preprocess/frame"
+	"nightshift/preprocess/lanes"
+)
+
+const (
+	// Side is the width and height of a stamp, in pixels.
+	Side = 72
+	// Centre is the zero-based coordinate of a stamp's object.
+	Centre = (Side - 1) / 2.0
+
+	// Plane is the number of pixels in one band of a stamp.
+	Plane = Side * Side
+)
+
+// View says where a stamp lies on one band's frame.
+type View struct {
+	// Frame is nil for a missing band.
+	Frame *frame.Frame
+	// Place maps an offset from the stamp's centre to the frame's pixels.
+	Place Affine
+	// Sky is the background at the centre, and SkyX and SkyY its change with
+	// each pixel of the frame.
+	Sky, SkyX, SkyY float64
+}
+
+const (
+	taps = 6 // of the Lanczos-3 kernel
+	// pitch is the length of a row in the work arrays: room for the kernel's
+	// overhang, rounded up to whole vectors.
+	pitch = 80
+	rows  = Side + taps - 1
+)
+
+type workspace struct {
+	window, half [(rows + 1) * pitch]float32
+	planes       []float32 // [bands][Side][pitch]
+	patch        []float32
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// Cut fills the stamp dst from one view a band, by Lanczos-3 interpolation.
+// It conserves flux where a view changes the pixel scale.
+func Cut(dst []float32, views []View) {
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	const size = Side * pitch
+	w.planes = resize(w.planes, len(views)*size)
+	for b, v := range views {
+		plane := w.planes[b*size:][:size]
+		switch {
+		case !v.touchesFrame():
+			clear(plane)
+		case v.Place.IsShift(Side / 2):
+			w.shift(plane, v)
+		default:
+			w.warp(plane, v)
+		}
+	}
+	bands := len(views)
+	for y := range Side {
+		out := dst[y*Side*bands:][:Side*bands]
+		for b := range bands {
+			at := b
+			for _, v := range w.planes[b*size+y*pitch:][:Side] {
+				out[at] = v
+				at += bands
+			}
+		}
+	}
+}
+
+func resize(s []float32, n int) []float32 {
+	if cap(s) < n {
+		return make([]float32, n)
+	}
+	return s[:n]
+}
+
+// reach returns how far the stamp and its kernel extend along the frame's axes.
+func (v View) reach() float64 {
+	a := v.Place
+	return Centre*max(math.Abs(a.XX)+math.Abs(a.XY), math.Abs(a.YX)+math.Abs(a.YY)) + taps/2 + 1
+}
+
+func (v View) touchesFrame() bool {
+	r := v.reach()
+	return v.Frame != nil && r < 16*Side &&
+		v.Place.X > -r && v.Place.X < float64(v.Frame.Width)+r &&
+		v.Place.Y > -r && v.Place.Y < float64(v.Frame.Height)+r
+}
+
+// read copies the sky-subtracted box with the corner (x0, y0) to dst, whose
+// rows are width long.
+func (v View) read(dst []float32, x0, y0, width int) {
+	f := v.Frame
+	left, right := max(x0, 0), min(x0+width, f.Width)
+	for y := y0; len(dst) >= width; y, dst = y+1, dst[width:] {
+		inside := y >= 0 && y < f.Height && left < right
+		if !inside || right-left < width {
+			clear(dst[:width])
+		}
+		if !inside {
+			continue
+		}
+		row := dst[left-x0 : right-x0]
+		sky := v.Sky + v.SkyX*(float64(left)-v.Place.X) + v.SkyY*(float64(y)-v.Place.Y)
+		lanes.SubtractLine(row, f.Pixels[y*f.Width+left:], float32(sky), float32(v.SkyX))
+		if f.Mask != nil {
+			for i, bits := range f.Mask[y*f.Width+left:][:len(row)] {
+				if bits == frame.MaskBad {
+					row[i] = 0
+				}
+			}
+		}
+	}
+}
+
+// shift resamples a view that is only displaced, one axis at a time.
+func (w *workspace) shift(plane []float32, v View) {
+	x0, kx := lanczos(v.Place.X - Centre)
+	y0, ky := lanczos(v.Place.Y - Centre)
+	v.read(w.window[:rows*pitch], x0, y0, pitch)
+	lanes.Convolve(w.half[:Side*pitch], w.window[:], pitch, ky[:])
+	lanes.Convolve(plane, w.half[:], 1, kx[:])
+}
+
+// warp resamples a view that is turned, flipped or scaled.
+func (w *workspace) warp(plane []float32, v View) {
+	reach := int(v.reach()) + 2
+	side := 2*reach + 1
+	left, top := int(v.Place.X)-reach, int(v.Place.Y)-reach
+	w.patch = resize(w.patch, side*side)
+	v.read(w.patch, left, top, side)
+	area := float32(math.Abs(v.Place.Det()))
+	for j := range Side {
+		for i := range Side {
+			x, y := v.Place.Apply(float64(i)-Centre, float64(j)-Centre)
+			x0, kx := lanczos(x)
+			y0, ky := lanczos(y)
+			var sum float32
+			for k, weight := range ky {
+				p := (*[taps]float32)(w.patch[(y0-top+k)*side+x0-left:])
+				sum += weight * (p[0]*kx[0] + p[1]*kx[1] + p[2]*kx[2] + p[3]*kx[3] + p[4]*kx[4] + p[5]*kx[5])
+			}
+			plane[j*pitch+i] = area * sum
+		}
+	}
+}
+
+// phases is the number of tabulated kernels in one pixel.
+const phases = 512
+
+var kernels = func() (table [phases][taps]float32) {
+	for phase := range table {
+		var weights [taps]float64
+		var sum float64
+		for k := range weights {
+			weights[k] = 1
+			if t := math.Pi * (float64(k-taps/2+1) - float64(phase)/phases); t != 0 {
+				weights[k] = 3 * math.Sin(t) * math.Sin(t/3) / (t * t)
+			}
+			sum += weights[k]
+		}
+		for k, weight := range weights {
+			table[phase][k] = float32(weight / sum)
+		}
+	}
+	return table
+}()
+
+// lanczos returns the first pixel and the weights that interpolate at x.
+func lanczos(x float64) (first int, weights *[taps]float32) {
+	n := int(math.Floor(x*phases + 0.5))
+	phase := n & (phases - 1)
+	return (n-phase)/phases - taps/2 + 1, &kernels[phase]
+}
