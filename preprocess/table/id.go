@@ -1,0 +1,77 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// RoundedError says that a column's identifiers went through floating point,
+// as they do in a spreadsheet, and no longer identify anything.
+type RoundedError struct {
+	Column, Example string
+}
+
+func (e *RoundedError) Error() string {
+	return fmt.Sprintf("the ids in column %s were rounded (%s), as a spreadsheet or a float column does, so they are no ids; export them again as text or 64-bit integers",
+		e.Column, e.Example)
+}
+
+const (
+	// spreadsheetDigits is how many digits of a number a spreadsheet keeps.
+	spreadsheetDigits = 15
+	// A spreadsheet shows whole numbers from this one up with a short mantissa.
+	firstAbbreviated = 1e11
+	// zerosOfProof is how many zeros past the kept digits, with no other digit
+	// there, show rounding. True ids do that once in 10,000 times at most.
+	zerosOfProof = 4
+)
+
+var (
+	exponentForm = regexp.MustCompile(`^-?\d(?:[.,](\d+))?[eE]\+(\d+)$`)
+	pointZero    = regexp.MustCompile(`^(-?\d+)[.,]0+$`)
+)
+
+// IDs returns the column as exact identifiers, empty where there is none. A
+// whole number written as 42.0 is "42". If any has lost digits the error is a
+// *RoundedError.
+func (c *Column) IDs() ([]string, error) {
+	ids, err := c.Strings()
+	if err != nil {
+		return nil, err
+	}
+	zeros, padded, exact := 0, "", false
+	for i, id := range ids {
+		if strings.ContainsAny(id, ".,+") {
+			var ok bool
+			if ids[i], ok = wholeNumber(id); !ok {
+				return nil, &RoundedError{c.Name, id}
+			}
+		}
+		if id = ids[i]; !exact && len(id) > spreadsheetDigits {
+			exact = strings.Trim(id[spreadsheetDigits:], "0") != "" || strings.Trim(id, "0123456789") != ""
+			zeros, padded = zeros+len(id)-spreadsheetDigits, id
+		}
+	}
+	if !exact && zeros >= zerosOfProof {
+		return nil, &RoundedError{c.Name, padded}
+	}
+	return ids, nil
+}
+
+// wholeNumber rewrites an id that is spelled as a float. It reports false if
+// digits are lost, and returns any other text as it is.
+func wholeNumber(id string) (string, bool) {
+	limit := float64(1 << 53)
+	if m := exponentForm.FindStringSubmatch(id); m != nil {
+		if exponent, _ := strconv.Atoi(m[2]); len(m[1]) < exponent {
+			limit = firstAbbreviated
+		}
+	} else if !pointZero.MatchString(id) {
+		return id, true
+	}
+	v, err := strconv.ParseFloat(strings.Replace(id, ",", ".", 1), 64)
+	return strconv.FormatFloat(v, 'f', -1, 64), err == nil && math.Abs(v) < limit
+}
