@@ -1,0 +1,175 @@
+-- +goose Up
+
+-- The sky is cut into declination zones 0.05 degrees high (Gray et al. 2007).
+-- In an index on (zone, ra), any small region is a few short ranges.
+CREATE FUNCTION nightshift.zone("dec" double precision) RETURNS smallint
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN floor((least(greatest("dec", -90), 90) + 90) * 20)::smallint;
+
+-- slots names the band of each element of a survey's magnitude arrays. It
+-- begins with u, g, r, i, z and only ever grows.
+CREATE TABLE nightshift.surveys (
+    survey text PRIMARY KEY,
+    slots  text[] NOT NULL
+);
+
+CREATE SEQUENCE nightshift.object_ids;
+
+-- One row for each source on each tile, with its current estimate, so that a
+-- search reads one table. It has no foreign keys, which would halve the speed
+-- of a load. Every key of the large tables holds zone, so that Citus can
+-- distribute them by it. Columns are ordered by alignment.
+CREATE TABLE nightshift.observations (
+    observation_id uuid             NOT NULL,
+    tile_id        bigint           NOT NULL,
+    object_id      bigint           NOT NULL,
+    ra             double precision NOT NULL,
+    "dec"          double precision NOT NULL,
+    source_id      bigint,
+    label_id       bigint,
+    healpix        integer          NOT NULL,
+    -- Of an object's observations, the one with the lowest penalty is best.
+    penalty        real             NOT NULL,
+    petro_radius   real,
+    ebv            real,
+    seeing         real,
+    model_id       integer,
+    z_phot         real,
+    z_err          real,
+    z_baseline     real,
+    z_spec         real,
+    zone           smallint         NOT NULL,
+    best           boolean          NOT NULL,
+    good           boolean          NOT NULL,
+    in_training    boolean,
+    mag            real[]           NOT NULL,
+    mag_err        real[]           NOT NULL,
+    z_quantiles    real[],
+    flags          text[]           NOT NULL,
+    source_name    text,
+    PRIMARY KEY (observation_id, zone)
+) PARTITION BY RANGE (zone);
+
+-- Eight stripes of equal area. More would make every search slower to plan.
+-- +goose StatementBegin
+DO $$
+BEGIN
+    FOR i IN 0..7 LOOP
+        EXECUTE format('CREATE TABLE nightshift.observations_%s PARTITION OF nightshift.observations FOR VALUES FROM (%s) TO (%s)',
+            i, nightshift.zone(asind(i / 4.0 - 1)), nightshift.zone(asind((i + 1) / 4.0 - 1)) + (i = 7)::int);
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
+CREATE INDEX ON nightshift.observations (zone, ra, "dec");
+CREATE INDEX ON nightshift.observations (object_id);
+CREATE INDEX ON nightshift.observations (tile_id);
+CREATE INDEX ON nightshift.observations (source_id) WHERE source_id IS NOT NULL;
+CREATE INDEX ON nightshift.observations (z_spec) WHERE z_spec IS NOT NULL;
+
+-- Estimates that a later model displaced, until an operator prunes them.
+CREATE TABLE nightshift.past_estimates (
+    observation_id uuid     NOT NULL,
+    tile_id        bigint   NOT NULL,
+    model_id       integer  NOT NULL,
+    z_phot         real,
+    z_err          real,
+    z_baseline     real,
+    zone           smallint NOT NULL,
+    good           boolean  NOT NULL,
+    in_training    boolean,
+    z_quantiles    real[],
+    flags          text[]   NOT NULL,
+    PRIMARY KEY (observation_id, zone, model_id)
+);
+CREATE INDEX ON nightshift.past_estimates (tile_id);
+
+CREATE TABLE nightshift.merged_objects (
+    object_id   bigint PRIMARY KEY,
+    merged_into bigint NOT NULL
+);
+
+CREATE VIEW public.observations AS
+SELECT o.observation_id, o.object_id, o.best, o.source_id, o.source_name, t.survey, o.ra, o."dec",
+       t.name AS tile, t.mjd, t.retracted,
+       o.mag[1] AS mag_u, o.mag[2] AS mag_g, o.mag[3] AS mag_r, o.mag[4] AS mag_i, o.mag[5] AS mag_z,
+       o.mag_err[1] AS mag_err_u, o.mag_err[2] AS mag_err_g, o.mag_err[3] AS mag_err_r,
+       o.mag_err[4] AS mag_err_i, o.mag_err[5] AS mag_err_z,
+       o.petro_radius, o.ebv, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.z_spec, o.in_training,
+       o.flags, o.good, m.name AS model, o.healpix, o.zone, o.mag AS mags, o.mag_err AS mag_errs
+FROM nightshift.observations o
+LEFT JOIN nightshift.tiles t ON t.tile_id = o.tile_id
+LEFT JOIN nightshift.models m ON m.model_id = o.model_id;
+
+CREATE VIEW public.galaxies AS
+SELECT object_id, source_id, survey, ra, "dec", tile, mjd,
+       mag_u, mag_g, mag_r, mag_i, mag_z, mag_err_u, mag_err_g, mag_err_r, mag_err_i, mag_err_z,
+       petro_radius, ebv, z_phot, z_err, z_quantiles, z_baseline, z_spec, in_training, flags, good, model,
+       source_name, observation_id, healpix, zone
+FROM public.observations WHERE best;
+
+CREATE VIEW public.photoz_estimates AS
+SELECT o.object_id, m.name AS model, e.current, e.z_phot, e.z_err, e.z_quantiles, e.z_baseline,
+       o.z_spec, e.in_training, e.flags, e.good
+FROM nightshift.observations o,
+LATERAL (
+    SELECT true AS current, o.model_id, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.in_training, o.flags, o.good
+    UNION ALL
+    SELECT false, p.model_id, p.z_phot, p.z_err, p.z_quantiles, p.z_baseline, p.in_training, p.flags, p.good
+    FROM nightshift.past_estimates p WHERE (p.observation_id, p.zone) = (o.observation_id, o.zone)
+) e
+JOIN nightshift.models m ON m.model_id = e.model_id
+WHERE o.best;
+
+-- +goose StatementBegin
+CREATE FUNCTION public.current_object_id(object_id bigint) RETURNS bigint
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = ''
+BEGIN ATOMIC
+    WITH RECURSIVE chain (id) AS (
+        SELECT current_object_id.object_id
+        UNION
+        SELECT m.merged_into FROM chain JOIN nightshift.merged_objects m ON m.object_id = chain.id
+    )
+    SELECT min(id) FROM chain WHERE NOT EXISTS (SELECT FROM nightshift.merged_objects m WHERE m.object_id = chain.id);
+END;
+-- +goose StatementEnd
+COMMENT ON FUNCTION public.current_object_id IS
+    'The object_id that an object has today: the same, unless it was merged into another object.';
+
+INSERT INTO nightshift.glossary VALUES
+    ('object_id', NULL, 'Identifier of the object, given at first sight and never reused. After a merge, current_object_id() leads from the retired one to its heir.'),
+    ('observation_id', NULL, 'Identifier of the observation, derived from survey, tile and source.'),
+    ('best', NULL, 'Whether this is the observation that galaxies shows for its object.'),
+    ('source_id', NULL, 'The survey''s own integer identifier, exact; NULL for a source that Nightshift detected.'),
+    ('source_name', NULL, 'The survey''s own identifier, where it is not an integer that fits source_id.'),
+    ('mags', 'mag', 'Dereddened model magnitudes: u, g, r, i, z, then the survey''s other bands. The view galaxies_<survey> names them.'),
+    ('mag_errs', 'mag', 'One-sigma errors of mags.'),
+    ('petro_radius', 'arcsec', 'Petrosian radius in the survey''s reference band.'),
+    ('ebv', 'mag', 'E(B-V) on the scale of Schlegel, Finkbeiner & Davis (1998) that was taken out of the magnitudes.'),
+    ('z_phot', NULL, 'Photometric redshift from the network. Trust it only where good.'),
+    ('z_err', NULL, 'Half the width of the central 68% interval of the redshift.'),
+    ('z_quantiles', NULL, 'Quantiles of the redshift, at the model''s quantile_levels; see z_probability() and stacked_nz().'),
+    ('z_baseline', NULL, 'Photometric redshift from XGBoost, as a cross-check.'),
+    ('z_spec', NULL, 'Spectroscopic redshift; see the view labels.'),
+    ('in_training', NULL, 'Whether the model was trained on this object; NULL if its training set has no positions.'),
+    ('healpix', NULL, 'NESTED equatorial HEALPix pixel at nside 4096; healpix_at() gives coarser ones.'),
+    ('zone', NULL, 'Declination zone, floor((dec + 90) * 20), by which the sky is indexed.'),
+    ('current', NULL, 'Whether this is the estimate that galaxies shows.');
+
+-- +goose StatementBegin
+CREATE PROCEDURE nightshift.define_bands(bands text[])
+BEGIN ATOMIC
+    INSERT INTO nightshift.glossary
+    SELECT prefix || band, 'mag', format(meaning, band)
+    FROM unnest(bands) band, (VALUES
+        ('mag_', 'Dereddened model magnitude in the survey''s %s band.'),
+        ('mag_err_', 'One-sigma error of mag_%s.')) v (prefix, meaning)
+    ON CONFLICT DO NOTHING;
+END;
+-- +goose StatementEnd
+CALL nightshift.define_bands('{u,g,r,i,z}');
+
+CALL nightshift.describe('public.galaxies',
+    'Start here: one row for each object of each survey, from its best observation. Select WHERE good; search with cone(), sky_box(), sky_polygon(), nearest() and crossmatch().');
+CALL nightshift.describe('public.observations', 'One row for each time that an object was measured on a tile.');
+CALL nightshift.describe('public.photoz_estimates', 'One row for each object and each model that has scored its best observation.');

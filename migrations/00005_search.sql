@@ -1,0 +1,179 @@
+-- +goose Up
+
+-- Each search walks a list of strips (a zone and a range of right ascension)
+-- and reads the index once for each. OFFSET 0 keeps that nested loop whatever
+-- the caller joins or filters. The searches are single SELECTs, so Postgres
+-- inlines them and skips the columns that the caller does not use.
+
+CREATE FUNCTION public.separation(ra1 double precision, dec1 double precision, ra2 double precision, dec2 double precision)
+RETURNS double precision LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN degrees(2 * asin(sqrt(float8smaller(1,
+    sin(radians(dec2 - dec1) / 2) ^ 2 + cos(radians(dec1)) * cos(radians(dec2)) * sin(radians(ra2 - ra1) / 2) ^ 2))));
+COMMENT ON FUNCTION public.separation IS 'Angle between two positions given in degrees. [deg]';
+
+-- cone_strips covers a cone with strips, each from ra_from up to but not
+-- including ra_to. ROWS is that of a small cone, which is where planning matters.
+-- +goose StatementBegin
+CREATE FUNCTION nightshift.cone_strips(ra double precision, "dec" double precision, radius double precision)
+RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS $$
+DECLARE
+    half double precision;
+BEGIN
+    IF NOT (abs("dec") <= 90 AND radius BETWEEN 0 AND 180 AND abs(ra) <= 720) THEN
+        RAISE EXCEPTION 'no cone has ra %, dec % and radius %', ra, "dec", radius
+            USING ERRCODE = 'invalid_parameter_value',
+                  HINT = 'All three are degrees: dec from -90 to 90, radius from 0 to 180.';
+    END IF;
+    IF abs("dec") + radius >= 89.999999 THEN
+        ra := 180;
+        half := 180;
+    ELSE
+        half := degrees(asin(sin(radians(radius)) / cos(radians("dec")))) + 1e-7;
+    END IF;
+    FOR turn IN floor((ra - half) / 360) .. ceil((ra + half) / 360) - 1 LOOP
+        ra_from := ra - half - 360 * turn;
+        ra_to := ra + half - 360 * turn;
+        -- nightshift.zone, spelt out: readers cannot look names up in that schema.
+        FOR z IN floor(("dec" - radius + 90) * 20 - 1e-6) .. floor(("dec" + radius + 90) * 20 + 1e-6) LOOP
+            zone := z;
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
+END $$;
+-- +goose StatementEnd
+
+-- +goose StatementBegin
+CREATE FUNCTION nightshift.box_strips(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
+RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 10 AS $$
+BEGIN
+    IF NOT (-90 <= dec_min AND dec_min <= dec_max AND dec_max <= 90 AND abs(ra_min) <= 360 AND abs(ra_max) <= 360) THEN
+        RAISE EXCEPTION 'no box has ra from % to % and dec from % to %', ra_min, ra_max, dec_min, dec_max
+            USING ERRCODE = 'invalid_parameter_value',
+                  HINT = 'The order is ra_min, ra_max, dec_min, dec_max, in degrees.';
+    END IF;
+    IF ra_max - ra_min >= 360 THEN
+        ra_min := 0;
+        ra_max := 360;
+    END IF;
+    ra_min := ra_min + 360 * (ra_min < 0)::int;
+    ra_max := ra_max + 360 * (ra_max < 0)::int;
+    RETURN QUERY
+    SELECT z::smallint, piece.*
+    FROM generate_series(floor((dec_min + 90) * 20)::int, floor((dec_max + 90) * 20)::int) z,
+         (SELECT ra_min, ra_max WHERE ra_min <= ra_max
+          UNION ALL SELECT ra_min, 360 WHERE ra_min > ra_max
+          UNION ALL SELECT 0, ra_max WHERE ra_min > ra_max) piece;
+END $$;
+-- +goose StatementEnd
+
+-- polygon_view sees a polygon from the centre of the sphere, where great
+-- circles are straight lines: its outline on the plane that touches the sky at
+-- the mean of its vertices, and the cone around that point that holds it.
+CREATE FUNCTION nightshift.tangent(ra0 double precision, dec0 double precision, ra double precision, "dec" double precision)
+RETURNS point LANGUAGE sql IMMUTABLE PARALLEL SAFE
+-- Scaled to arcseconds, since the geometric operators round at 1e-6.
+RETURN point(cosd("dec") * sind(ra - ra0), cosd(dec0) * sind("dec") - sind(dec0) * cosd("dec") * cosd(ra - ra0))
+     * point(206264.8 / (sind(dec0) * sind("dec") + cosd(dec0) * cosd("dec") * cosd(ra - ra0)), 0);
+
+-- +goose StatementBegin
+CREATE FUNCTION nightshift.polygon_view(ras double precision[], decs double precision[],
+    OUT ra double precision, OUT "dec" double precision, OUT radius double precision, OUT outline polygon)
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = '' SET extra_float_digits = 1 AS $$
+BEGIN
+    SELECT atan2d(y, x), atan2d(z, sqrt(x * x + y * y)) INTO ra, "dec"
+    FROM (SELECT sum(cosd(d) * cosd(a)) x, sum(cosd(d) * sind(a)) y, sum(sind(d)) z FROM unnest(ras, decs) v (a, d)) mean;
+    SELECT max(public.separation(ra, "dec", a, d)) + 1e-7 INTO radius FROM unnest(ras, decs) v (a, d);
+    IF cardinality(ras) < 3 OR cardinality(ras) <> cardinality(decs) OR NOT radius < 89
+        OR EXISTS (SELECT FROM unnest(ras, decs) v (a, d) WHERE a IS NULL OR (abs(d) <= 90) IS NOT TRUE) THEN
+        RAISE EXCEPTION 'a polygon needs three or more vertices, all within 89 degrees of their mean'
+            USING ERRCODE = 'invalid_parameter_value',
+                  HINT = 'Give an array of right ascensions and an array of as many declinations, in degrees.';
+    END IF;
+    SELECT string_agg(nightshift.tangent(ra, "dec", a, d)::text, ',' ORDER BY n)::polygon INTO outline
+    FROM unnest(ras, decs) WITH ORDINALITY v (a, d, n);
+END $$;
+-- +goose StatementEnd
+
+-- create_searches defines the searches over the galaxies of a schema: the live
+-- catalog's here, and later each release's.
+-- +goose StatementBegin
+CREATE PROCEDURE nightshift.create_searches(schema name) LANGUAGE plpgsql AS $create$
+BEGIN
+    EXECUTE format($ddl$
+    CREATE FUNCTION %1$I.cone(ra double precision, "dec" double precision, radius_deg double precision)
+    RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
+    BEGIN ATOMIC
+        SELECT g.* FROM nightshift.cone_strips(cone.ra, cone."dec", radius_deg) s,
+        LATERAL (
+            SELECT * FROM %1$I.galaxies g
+            WHERE g.zone = s.zone AND g.ra >= s.ra_from AND g.ra < s.ra_to
+              AND g."dec" BETWEEN cone."dec" - radius_deg - 1e-9 AND cone."dec" + radius_deg + 1e-9
+            OFFSET 0
+        ) g
+        WHERE public.separation(cone.ra, cone."dec", g.ra, g."dec") <= radius_deg;
+    END;
+    COMMENT ON FUNCTION %1$I.cone IS 'The galaxies within radius_deg of a position. All three arguments are degrees.';
+
+    CREATE FUNCTION %1$I.sky_box(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
+    RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
+    BEGIN ATOMIC
+        SELECT g.* FROM nightshift.box_strips(ra_min, ra_max, dec_min, dec_max) s,
+        LATERAL (
+            SELECT * FROM %1$I.galaxies g
+            WHERE g.zone = s.zone AND g.ra BETWEEN s.ra_from AND s.ra_to AND g."dec" BETWEEN dec_min AND dec_max
+            OFFSET 0
+        ) g;
+    END;
+    COMMENT ON FUNCTION %1$I.sky_box IS
+        'The galaxies in a range of right ascension and declination, in degrees. From 350 to 10 crosses RA 0.';
+
+    CREATE FUNCTION %1$I.sky_polygon(ras double precision[], decs double precision[])
+    RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
+    BEGIN ATOMIC
+        SELECT g.* FROM nightshift.polygon_view(ras, decs) p,
+        LATERAL (SELECT * FROM %1$I.cone(p.ra, p."dec", p.radius) OFFSET 0) g
+        WHERE p.outline @> nightshift.tangent(p.ra, p."dec", g.ra, g."dec");
+    END;
+    COMMENT ON FUNCTION %1$I.sky_polygon IS
+        'The galaxies inside a polygon whose sides are great circles. Give its vertices in order, in degrees.';
+
+    CREATE FUNCTION %1$I.crossmatch(ra double precision, "dec" double precision, radius_arcsec double precision DEFAULT 1)
+    RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
+    BEGIN ATOMIC
+        SELECT g.* FROM %1$I.cone(crossmatch.ra, crossmatch."dec", radius_arcsec / 3600) g
+        ORDER BY public.separation(crossmatch.ra, crossmatch."dec", g.ra, g."dec"), g.object_id LIMIT 1;
+    END;
+    COMMENT ON FUNCTION %1$I.crossmatch IS
+        'The nearest galaxy within radius_arcsec of a position in degrees, if any: FROM mine m LEFT JOIN crossmatch(m.ra, m.dec) g ON true.';
+
+    CREATE FUNCTION %1$I.nearest(ra double precision, "dec" double precision, n integer DEFAULT 1)
+    RETURNS SETOF %1$I.galaxies LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 AS $nearest$
+    DECLARE
+        radius double precision := 0.005;
+    BEGIN
+        WHILE radius < 180 AND (SELECT count(*) FROM (SELECT FROM %1$I.cone($1, $2, radius) LIMIT n) few) < n LOOP
+            radius := least(2 * radius, 180);
+        END LOOP;
+        RETURN QUERY SELECT g.* FROM %1$I.cone($1, $2, radius) g
+        ORDER BY public.separation($1, $2, g.ra, g."dec"), g.object_id LIMIT n;
+    END $nearest$;
+    COMMENT ON FUNCTION %1$I.nearest IS 'The n galaxies nearest to a position in degrees, at any distance, nearest first.';
+    $ddl$, schema);
+END $create$;
+-- +goose StatementEnd
+
+CALL nightshift.create_searches('public');
+
+-- +goose StatementBegin
+CREATE FUNCTION public.healpix_at(healpix integer, nside integer) RETURNS integer
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    IF nside < 1 OR 4096 % nside <> 0 THEN
+        RAISE EXCEPTION 'nside is %, and must be a power of two up to 4096', nside USING ERRCODE = 'invalid_parameter_value';
+    END IF;
+    RETURN healpix / ((4096 / nside) * (4096 / nside));
+END $$;
+-- +goose StatementEnd
+COMMENT ON FUNCTION public.healpix_at IS 'The NESTED pixel at a coarser nside that holds a galaxy''s healpix.';
