@@ -43,4 +43,6 @@ type Set struct {
 	Detector string
 	// Frames is in the order of the survey's bands. A missing band is nil.
 	Frames []*Frame
+	// Notes names the images in the files that were left out, and why.
+	Notes []string
 }

@@ -20,10 +20,22 @@ type Profile struct {
 	// PixelScale is the side of a pixel in arcseconds.
 	PixelScale float64 `yaml:"pixel_scale" json:"pixel_scale"`
 	// ZeroPointKey names the header card that holds a frame's zero point.
-	// Empty means that each band's fixed ZeroPoint applies.
+	// Where it is empty, or a file lacks the card, the band's ZeroPoint applies.
 	ZeroPointKey string `yaml:"zero_point_key" json:"zero_point_key,omitempty"`
+	// ZeroPointForm says what that card holds. Empty means FormMagnitude.
+	ZeroPointForm ZeroPointForm `yaml:"zero_point_form" json:"zero_point_form,omitempty"`
+	// Unit, if set, is the BUNIT that a file must state for a fixed ZeroPoint to hold.
+	Unit string `yaml:"unit" json:"unit,omitempty"`
+	// Camera says where gain and saturation are found.
+	Camera Camera `yaml:"camera" json:"camera,omitzero"`
+	// Planes adds to the names by which extensions and sibling files are known.
+	Planes map[Plane][]string `yaml:"planes" json:"planes,omitempty"`
+	// Mask says what the values of a mask plane mean.
+	Mask Mask `yaml:"mask" json:"mask,omitzero"`
 	// FilePattern is a regular expression over a file's base name, with the
-	// named groups "band" and "tile".
+	// named groups "tile", "band" (unless a file holds all bands) and, where
+	// weights or masks are sibling files, "plane". Empty means
+	// frame-BAND-TILE.fits, with any suffix of compression.
 	FilePattern string `yaml:"file_pattern" json:"file_pattern,omitempty"`
 	// ColourCuts bound each dereddened colour of neighbouring bands (u-g, g-r…)
 	// as {low, high}. Empty means no cuts.
@@ -34,8 +46,16 @@ type Profile struct {
 type Band struct {
 	// Name is the band's suffix in column names, such as the r of mag_r.
 	Name string `yaml:"name" json:"name"`
-	// ZeroPoint is the AB magnitude of a pixel value of 1.
+	// Aliases are other names that headers and file names give the band.
+	Aliases []string `yaml:"aliases" json:"aliases,omitempty"`
+	// ZeroPoint is the AB magnitude of a pixel value of 1. Zero means that it
+	// must come from the header.
 	ZeroPoint float64 `yaml:"zero_point" json:"zero_point,omitempty"`
+	// Gain, in electrons a count, and Saturation, in counts, apply where the
+	// header has none. Each is one value, or one for each detector in the order
+	// of Camera.DetectorKey. Empty means unknown.
+	Gain       []float64 `yaml:"gain" json:"gain,omitempty"`
+	Saturation []float64 `yaml:"saturation" json:"saturation,omitempty"`
 	// Softening is the b of asinh magnitudes, in maggies. Zero selects
 	// ordinary magnitudes.
 	Softening float64 `yaml:"softening" json:"softening,omitempty"`
@@ -44,6 +64,42 @@ type Band struct {
 	// FormerExtinction is the A/E(B-V) that the survey's older catalogues
 	// used for their extinction columns, or zero if there is no other.
 	FormerExtinction float64 `yaml:"former_extinction" json:"former_extinction,omitempty"`
+}
+
+// ZeroPointForm is the meaning of the card that Profile.ZeroPointKey names.
+type ZeroPointForm string
+
+// The forms of a zero point.
+const (
+	FormMagnitude ZeroPointForm = "magnitude"  // the magnitude of a pixel value of 1
+	FormPerSecond ZeroPointForm = "per_second" // the magnitude of a pixel value of EXPTIME
+	FormFlux      ZeroPointForm = "flux"       // the pixel value of magnitude 0
+)
+
+// Camera names the header cards that describe a detector.
+type Camera struct {
+	// GainKeys hold electrons a count; those present are averaged. Empty means GAIN.
+	GainKeys []string `yaml:"gain_keys" json:"gain_keys,omitempty"`
+	// SaturationKeys hold the saturation level in counts; the least of those
+	// present applies. Empty means SATURATE and SATLEVEL.
+	SaturationKeys []string `yaml:"saturation_keys" json:"saturation_keys,omitempty"`
+	// CountKey holds the pixel value of one count, for calibrated files. Empty
+	// means that pixels are counts, as they are in a file that lacks the card.
+	CountKey string `yaml:"count_key" json:"count_key,omitempty"`
+	// DetectorKey holds the detector's number, from 1, which picks from a band's
+	// Gain and Saturation.
+	DetectorKey string `yaml:"detector_key" json:"detector_key,omitempty"`
+}
+
+// Mask lists the flags of a mask plane that matter. A flag is a bit number,
+// from 0, or the NAME of a header card MP_NAME that holds one.
+type Mask struct {
+	// Bad flags mark a pixel with no usable value. Empty means every value
+	// other than zero that is not Saturated.
+	Bad       []string `yaml:"bad" json:"bad,omitempty"`
+	Saturated []string `yaml:"saturated" json:"saturated,omitempty"`
+	// Codes is true where a pixel holds one flag's number, not a set of bits.
+	Codes bool `yaml:"codes" json:"codes,omitempty"`
 }
 
 // BandIndex returns the position of the named band, in any letter case, or -1.
