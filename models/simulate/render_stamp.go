@@ -64,11 +64,12 @@ func RenderStamp(dst []float32, p *survey.Profile, g Galaxy, rng *rand.Rand, opt
 		for _, o := range objects {
 			c.paint(o.Shape.convolved(c.terms, p, band.psf), o.flux(p, b, opts.EBV), o.x, o.y, band.noise/30)
 		}
-		skyVariance, perElectron := float32(band.noise*band.noise), float32(1/band.gain)
-		at := b
-		for _, light := range c.pixels {
-			dst[at] = light + dst[at]*float32(math.Sqrt(float64(skyVariance+light*perElectron)))
-			at += len(night)
+		for i := range c.deviates {
+			c.deviates[i] = dst[i*len(night)+b]
+		}
+		lanes.AddNoisy(c.pixels, c.pixels, c.deviates[:], float32(band.noise*band.noise), float32(1/band.gain))
+		for i, v := range c.pixels {
+			dst[i*len(night)+b] = v
 		}
 	}
 }
@@ -95,6 +96,7 @@ type canvas struct {
 	width, height int
 	pixels        []float32
 
+	deviates    [cutout.Plane]float32
 	x, y, light []float32
 	terms       mixture.Mixture
 	kernel      []lanes.Gaussian
@@ -131,7 +133,7 @@ func (c *canvas) paint(m mixture.Mixture, flux, x, y, floor float64) {
 	for row := max(int(y-reach), 0); row < min(int(y+reach)+2, c.height); row++ {
 		// Narrow terms do not reach the outer rows.
 		dy, terms := float32(float64(row)-y), c.kernel
-		for len(terms) > 1 && terms[0].Peak+(terms[0].YY-terms[0].XY*terms[0].XY/(4*terms[0].XX))*dy*dy < lowest {
+		for len(terms) > 1 && terms[0].Peak-math.Log2E/2*(terms[0].YY-terms[0].XY*terms[0].XY/terms[0].XX)*dy*dy < lowest {
 			terms = terms[1:]
 		}
 		clear(light)

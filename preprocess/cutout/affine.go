@@ -38,3 +38,11 @@ func (a Affine) Det() float64 { return a.XX*a.YY - a.XY*a.YX }
 func (a Affine) IsShift(radius float64) bool {
 	return radius*max(math.Abs(a.XX-1)+math.Abs(a.XY), math.Abs(a.YX)+math.Abs(a.YY-1)) < 0.1
 }
+
+// Near reports whether the map's origin lies within margin pixels of the
+// frame, and it changes no length more than eightfold.
+func (a Affine) Near(f *frame.Frame, margin float64) bool {
+	return a.X > -0.5-margin && a.X < float64(f.Width)-0.5+margin &&
+		a.Y > -0.5-margin && a.Y < float64(f.Height)-0.5+margin &&
+		math.Abs(a.Det()) > 1.0/64 && a.XX*a.XX+a.XY*a.XY+a.YX*a.YX+a.YY*a.YY < 128
+}

@@ -60,7 +60,7 @@ func Cut(dst []float32, views []View) {
 	for b, v := range views {
 		plane := w.planes[b*size:][:size]
 		switch {
-		case !v.touchesFrame():
+		case v.Frame == nil || !v.Place.Near(v.Frame, v.reach()):
 			clear(plane)
 		case v.Place.IsShift(Side / 2):
 			w.shift(plane, v)
@@ -94,34 +94,33 @@ func (v View) reach() float64 {
 	return Centre*max(math.Abs(a.XX)+math.Abs(a.XY), math.Abs(a.YX)+math.Abs(a.YY)) + taps/2 + 1
 }
 
-func (v View) touchesFrame() bool {
-	r := v.reach()
-	return v.Frame != nil && r < 16*Side &&
-		v.Place.X > -r && v.Place.X < float64(v.Frame.Width)+r &&
-		v.Place.Y > -r && v.Place.Y < float64(v.Frame.Height)+r
-}
-
 // read copies the sky-subtracted box with the corner (x0, y0) to dst, whose
 // rows are width long.
 func (v View) read(dst []float32, x0, y0, width int) {
-	f := v.Frame
-	left, right := max(x0, 0), min(x0+width, f.Width)
 	for y := y0; len(dst) >= width; y, dst = y+1, dst[width:] {
-		inside := y >= 0 && y < f.Height && left < right
-		if !inside || right-left < width {
-			clear(dst[:width])
-		}
-		if !inside {
-			continue
-		}
-		row := dst[left-x0 : right-x0]
-		sky := v.Sky + v.SkyX*(float64(left)-v.Place.X) + v.SkyY*(float64(y)-v.Place.Y)
-		lanes.SubtractLine(row, f.Pixels[y*f.Width+left:], float32(sky), float32(v.SkyX))
-		if f.Mask != nil {
-			for i, bits := range f.Mask[y*f.Width+left:][:len(row)] {
-				if bits == frame.MaskBad {
-					row[i] = 0
-				}
+		sky := v.Sky + v.SkyX*(float64(x0)-v.Place.X) + v.SkyY*(float64(y)-v.Place.Y)
+		ReadRow(dst[:width], v.Frame, x0, y, float32(sky), float32(v.SkyX))
+	}
+}
+
+// ReadRow fills dst with the pixels from (x, y) rightwards, less a sky that
+// starts at sky and grows by slope. Pixels that are off the frame, bad or not
+// numbers become zero; saturated ones keep their value.
+func ReadRow(dst []float32, f *frame.Frame, x, y int, sky, slope float32) {
+	left, right := max(x, 0), min(x+len(dst), f.Width)
+	if y < 0 || y >= f.Height || left >= right {
+		clear(dst)
+		return
+	}
+	if right-left < len(dst) {
+		clear(dst)
+		dst = dst[left-x : right-x]
+	}
+	lanes.SubtractLine(dst, f.Pixels[y*f.Width+left:], sky+slope*float32(left-x), slope)
+	if f.Mask != nil {
+		for i, bits := range f.Mask[y*f.Width+left:][:len(dst)] {
+			if bits == frame.MaskBad {
+				dst[i] = 0
 			}
 		}
 	}

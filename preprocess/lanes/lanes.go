@@ -66,29 +66,54 @@ func Scale(values []float32, factor float32) {
 	}
 }
 
-// Gaussian is the function 2^(Peak + XX·x² + XY·x·y + YY·y²).
-type Gaussian struct {
-	Peak, XX, XY, YY float32
-}
-
-// lowestPower is where Gaussians are cut off, which keeps products of their
-// values clear of slow subnormal numbers.
-const lowestPower = -40
-
-func (g *Gaussian) at(x, y float32) float32 {
-	e := g.Peak + (g.XX*x+g.XY*y)*x + g.YY*y*y
-	if e < lowestPower {
-		return 0
+// AddNoisy sets dst[i] = light[i] + deviates[i]·sqrt(variance + light[i]·perUnit).
+func AddNoisy(dst, light, deviates []float32, variance, perUnit float32) {
+	for i := addNoisyWide(dst, light, deviates, variance, perUnit); i < len(dst); i++ {
+		dst[i] = light[i] + deviates[i]*float32(math.Sqrt(float64(variance+light[i]*perUnit)))
 	}
-	return float32(math.Exp(math.Ln2 * float64(e)))
 }
 
-// AddGaussians adds to dst[i] the sum of the terms at (x[i]-cx, y[i]-cy), each
-// to one part in 10^4.
-func AddGaussians(dst, x, y []float32, cx, cy float32, terms []Gaussian) {
-	for i := addGaussiansWide(dst, x, y, cx, cy, terms); i < len(dst); i++ {
-		for k := range terms {
-			dst[i] += terms[k].at(x[i]-cx, y[i]-cy)
+// Clipped returns the number, sum and sum of squares of the differences from
+// centre that are smaller than limit. NaN is never counted.
+func Clipped(values []float32, centre, limit float32) (n, sum, squares float64) {
+	n, sum, squares, done := clippedWide(values, centre, limit)
+	for _, v := range values[done:] {
+		if d := v - centre; d > -limit && d < limit {
+			n, sum, squares = n+1, sum+float64(d), squares+float64(d*d)
 		}
 	}
+	return n, sum, squares
+}
+
+// Dot returns the sum of a[i]·b[i]·c[i].
+func Dot(a, b, c []float32) float64 {
+	sum, done := dotWide(a, b, c)
+	for i := done; i < len(a); i++ {
+		sum += float64(a[i] * b[i] * c[i])
+	}
+	return sum
+}
+
+// Multiply sets dst[i] = a[i]·b[i].
+func Multiply(dst, a, b []float32) {
+	for i := multiplyWide(dst, a, b); i < len(dst); i++ {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+// Reweight sets dst[i] to the weight whose variance is that of weight[i] plus
+// linear·m + softening[i]·m², for m = model[i]. A weight of zero stays zero.
+func Reweight(dst, weight, model, softening []float32, linear float32) {
+	for i := reweightWide(dst, weight, model, softening, linear); i < len(dst); i++ {
+		dst[i] = weight[i] / (1 + weight[i]*model[i]*(linear+softening[i]*model[i]))
+	}
+}
+
+// FirstAbove returns the index of the first value above limit, or len(values).
+func FirstAbove(values []float32, limit float32) int {
+	i := skipBelowWide(values, limit)
+	for i < len(values) && !(values[i] > limit) {
+		i++
+	}
+	return i
 }

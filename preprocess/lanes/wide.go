@@ -85,33 +85,68 @@ func scaleWide(values []float32, factor float32) (done int) {
 	return done
 }
 
-// 2^e is found as 2^n·p(e-n). Adding roundOff leaves the nearest integer n in
-// the low bits of the sum, and p is the minimax cubic for 2^f on [-1/2, 1/2].
-const (
-	roundOff                       = 3 << 22
-	cubic0, cubic1, cubic2, cubic3 = 0.9999281, 0.693261, 0.2426111, 0.0551716
-)
+func total(v simd.Float32s) float64 {
+	var p [Block]float32
+	v.Store(p[:])
+	return float64((p[0] + p[1] + (p[2] + p[3])) + (p[4] + p[5] + (p[6] + p[7])) +
+		((p[8] + p[9] + (p[10] + p[11])) + (p[12] + p[13] + (p[14] + p[15]))))
+}
 
-func addGaussiansWide(dst, x, y []float32, cx, cy float32, terms []Gaussian) (done int) {
-	x0, y0 := simd.BroadcastFloat32s(cx), simd.BroadcastFloat32s(cy)
-	lowest, round := simd.BroadcastFloat32s(lowestPower), simd.BroadcastFloat32s(roundOff)
-	c0, c1 := simd.BroadcastFloat32s(cubic0), simd.BroadcastFloat32s(cubic1)
-	c2, c3 := simd.BroadcastFloat32s(cubic2), simd.BroadcastFloat32s(cubic3)
-	for n := x0.Len(); done+n <= len(dst); done += n {
-		dx, dy := simd.LoadFloat32s(x[done:]).Sub(x0), simd.LoadFloat32s(y[done:]).Sub(y0)
-		xx, xy, yy := dx.Mul(dx), dx.Mul(dy), dy.Mul(dy)
-		sum := simd.LoadFloat32s(dst[done:])
-		for k := range terms {
-			g := &terms[k]
-			e := simd.BroadcastFloat32s(g.XX).MulAdd(xx, simd.BroadcastFloat32s(g.Peak))
-			e = simd.BroadcastFloat32s(g.XY).MulAdd(xy, e)
-			e = simd.BroadcastFloat32s(g.YY).MulAdd(yy, e).Max(lowest)
-			t := e.Add(round)
-			f := e.Sub(t.Sub(round))
-			p := f.MulAdd(c3, c2).MulAdd(f, c1).MulAdd(f, c0)
-			sum = sum.Add(p.ToBits().Add(t.ToBits().ShiftAllLeft(23)).BitsToFloat32())
+func addNoisyWide(dst, light, deviates []float32, variance, perUnit float32) (done int) {
+	sky, slope := simd.BroadcastFloat32s(variance), simd.BroadcastFloat32s(perUnit)
+	for n := sky.Len(); done+n <= len(dst); done += n {
+		l := simd.LoadFloat32s(light[done:])
+		l.MulAdd(slope, sky).Sqrt().MulAdd(simd.LoadFloat32s(deviates[done:]), l).Store(dst[done:])
+	}
+	return done
+}
+
+func clippedWide(values []float32, centre, limit float32) (count, sum, squares float64, done int) {
+	mid, bound, one := simd.BroadcastFloat32s(centre), simd.BroadcastFloat32s(limit), simd.BroadcastFloat32s(1)
+	var s0, s1, s2 simd.Float32s
+	for n := mid.Len(); done+n <= len(values); done += n {
+		d := simd.LoadFloat32s(values[done : done+n]).Sub(mid)
+		keep := d.Abs().Less(bound)
+		d = d.Masked(keep)
+		s0, s1, s2 = s0.Add(one.Masked(keep)), s1.Add(d), d.MulAdd(d, s2)
+	}
+	return total(s0), total(s1), total(s2), done
+}
+
+func dotWide(a, b, c []float32) (sum float64, done int) {
+	var s simd.Float32s
+	b, c = b[:len(a)], c[:len(a)]
+	for n := s.Len(); done+n <= len(a); done += n {
+		s = s.Add(simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Mul(simd.LoadFloat32s(c[done : done+n])))
+	}
+	return total(s), done
+}
+
+func multiplyWide(dst, a, b []float32) (done int) {
+	var v simd.Float32s
+	for n := v.Len(); done+n <= len(dst); done += n {
+		simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Store(dst[done : done+n])
+	}
+	return done
+}
+
+func reweightWide(dst, weight, model, softening []float32, linear float32) (done int) {
+	one, slope := simd.BroadcastFloat32s(1), simd.BroadcastFloat32s(linear)
+	for n := one.Len(); done+n <= len(dst); done += n {
+		w, m := simd.LoadFloat32s(weight[done:]), simd.LoadFloat32s(model[done:])
+		w.Div(simd.LoadFloat32s(softening[done:]).MulAdd(m, slope).MulAdd(w.Mul(m), one)).Store(dst[done:])
+	}
+	return done
+}
+
+func skipBelowWide(values []float32, limit float32) (done int) {
+	bound := simd.BroadcastFloat32s(limit)
+	var words [Block / 2]uint64
+	for n := bound.Len(); done+n <= len(values); done += n {
+		simd.LoadFloat32s(values[done : done+n]).Greater(bound).ToInt32s().ToBits().ReshapeToUint64s().Store(words[:])
+		if words[0]|words[1]|words[2]|words[3]|words[4]|words[5]|words[6]|words[7] != 0 {
+			break
 		}
-		sum.Store(dst[done:])
 	}
 	return done
 }

@@ -35,6 +35,22 @@ func (c Cov) Times(k float64) Cov { return Cov{}.Plus(k, c) }
 // Det returns the determinant.
 func (c Cov) Det() float64 { return c.XX*c.YY - c.XY*c.XY }
 
+// Inverse returns the inverse of a matrix whose determinant is not zero.
+func (c Cov) Inverse() Cov { return Cov{c.YY, -c.XY, c.XX}.Times(1 / c.Det()) }
+
+// Clamped returns c with both eigenvalues moved into [low, high].
+func (c Cov) Clamped(low, high float64) Cov {
+	major, minor := c.Eigen()
+	if minor >= low && major <= high {
+		return c
+	}
+	a, b := min(max(major, low), high), min(max(minor, low), high)
+	if a == b {
+		return Round(a)
+	}
+	return Round(b).Plus((a-b)/(major-minor), c.Plus(-1, Round(minor)))
+}
+
 // Mean returns the mean of the two eigenvalues.
 func (c Cov) Mean() float64 { return (c.XX + c.YY) / 2 }
 
@@ -64,10 +80,10 @@ type Mixture []Term
 func (m Mixture) Kernel(dst []lanes.Gaussian, flux float64) []lanes.Gaussian {
 	for _, t := range m {
 		det := t.Cov.Det()
-		k := -math.Log2E / (2 * det)
 		dst = append(dst, lanes.Gaussian{
 			Peak: float32(math.Log2E * math.Log(flux*t.Flux/(2*math.Pi*math.Sqrt(det)))),
-			XX:   float32(k * t.Cov.YY), XY: float32(-2 * k * t.Cov.XY), YY: float32(k * t.Cov.XX),
+			XX:   float32(t.Cov.YY / det), XY: float32(-t.Cov.XY / det), YY: float32(t.Cov.XX / det),
+			Growth: float32(t.Growth),
 		})
 	}
 	return dst
