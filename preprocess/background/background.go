@@ -59,7 +59,8 @@ func Estimate(f *frame.Frame) *Map {
 	if !m.level.fill() || !m.noise.fill() {
 		return nil
 	}
-	m.level = m.level.filtered(median).filtered(binomial)
+	m.level = m.level.filtered(median)
+	m.level = m.level.filtered(binomial)
 	m.noise = m.noise.filtered(median)
 	m.Level, m.Noise = m.level.median(), m.noise.median()
 	for i, v := range m.noise.values { // the filter extrapolates at the edges
