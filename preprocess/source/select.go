@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"nightshift/preprocess/sky"
 )
 
 // Reason says why a row of a table is left out.
@@ -66,19 +68,23 @@ func (c *Catalog) Galaxies() (rows []int, counts Counts) {
 }
 
 // Labelled returns the rows fit to train or test on, and counts the rest. They
-// are galaxies with a reliable redshift. Of rows that share an id, or all their
-// magnitudes, or lie within an arcsecond, it keeps the first.
+// are galaxies with a reliable redshift. Of rows that share an id, or lie within
+// an arcsecond, or have neither and the same photometry, it keeps the first.
 func (c *Catalog) Labelled() (rows []int, counts Counts) {
-	ids, photometry := seen{}, seen{}
+	const arcsecond = 1.0 / 3600
+	ids, photometry, positions := seen{}, seen{}, sky.NewIndex(arcsecond)
 	return c.filter(func(i int) Reason {
-		switch s := &c.Sources[i]; {
+		s := &c.Sources[i]
+		_, _, isNear := positions.Nearest(s.RA, s.Dec)
+		switch {
 		case math.IsNaN(c.Redshift[i]):
 			return NoRedshift
 		case c.doubtful[i]:
 			return BadRedshift
-		case ids.before(s.ID) || photometry.before(photometryKey(s)):
+		case ids.before(s.ID) || isNear || photometry.before(photometryKey(s)):
 			return Duplicate
 		}
+		positions.Add(s.RA, s.Dec)
 		return Kept
 	})
 }

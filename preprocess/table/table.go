@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Limits on a table that is read. Past one it is refused.
@@ -76,7 +79,8 @@ func (c *Column) Floats() ([]float64, error) {
 	return values, nil
 }
 
-// Strings returns each row's cell as text, integers exactly. NULL is empty.
+// Strings returns each row's cell as text, integers exactly. NULL is empty. A
+// float too large to hold every whole number starts with ~.
 func (c *Column) Strings() ([]string, error) {
 	if c.Width != 1 {
 		return nil, fmt.Errorf("column %s has %d values a row, where one is needed", c.Name, c.Width)
@@ -112,8 +116,28 @@ func Parse(data []byte) (*Table, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
-	if bytes.HasPrefix(data, []byte("SIMPLE  =")) {
-		return nil, errors.New("FITS tables are not read yet")
+	data, err := unpack(data)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case hasPrefix(data, "SIMPLE  ="):
+		return parseFITS(data)
+	case hasPrefix(data, "PAR1"):
+		return parseParquet(data)
+	case hasPrefix(data, "\xd0\xcf\x11\xe0"):
+		return nil, errWorkbook
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, err
+	}
+	if len(data) > MaxBytes {
+		return nil, errTooLarge
+	}
+	start := data[:min(len(data), 4096)]
+	switch {
+	case bytes.IndexByte(start, 0) >= 0:
+		return nil, errors.New("the file is no FITS or Parquet table, nor UTF-8 text: save it as one of those")
 	}
 	return parseDelimited(data)
 }

@@ -30,6 +30,12 @@ type Field struct {
 	Kind       Kind
 	// Width is the length of a Vector.
 	Width int
+	// Levels, for a Vector of quantiles, are their Width probabilities. A FITS
+	// file with such a column is also a qp ensemble: qp.read gives one
+	// distribution for each row, with the table as its ancillary data. A row with
+	// none gets a placeholder about -99, because qp refuses NaN. Parquet keeps
+	// the levels as metadata.
+	Levels []float64
 }
 
 // Format is a file format that can be written.
@@ -90,8 +96,8 @@ func NewWriter(w io.Writer, format Format, fields []Field) (*Writer, error) {
 	}
 	seen := map[string]bool{}
 	for _, f := range fields {
-		if f.Name == "" || seen[f.Name] || f.Kind == Vector && f.Width < 1 {
-			return nil, fmt.Errorf("column %q needs a name of its own and, if a vector, a width", f.Name)
+		if f.Name == "" || seen[f.Name] || f.Kind == Vector && (f.Width < 1 || f.Levels != nil && len(f.Levels) != f.Width) {
+			return nil, fmt.Errorf("column %q needs a name of its own and, if a vector, a width that fits its levels", f.Name)
 		}
 		seen[f.Name] = true
 	}
@@ -100,6 +106,14 @@ func NewWriter(w io.Writer, format Format, fields []Field) (*Writer, error) {
 	switch format {
 	case CSV:
 		out.encoder, err = newCSVEncoder(w, fields)
+	case FITS:
+		dir := ""
+		if file, ok := w.(*os.File); ok && strings.HasSuffix(file.Name(), partialSuffix) {
+			dir = filepath.Dir(file.Name()) // It has room for the table, which /tmp may not.
+		}
+		out.encoder, err = newFITSEncoder(w, fields, dir)
+	case Parquet:
+		out.encoder = newParquetEncoder(w, fields)
 	default:
 		err = fmt.Errorf("cannot write the format %q", format)
 	}
@@ -109,6 +123,8 @@ func NewWriter(w io.Writer, format Format, fields []Field) (*Writer, error) {
 	return out, nil
 }
 
+const partialSuffix = ".partial"
+
 // Create starts a table in the format that path's suffix names. The file
 // appears, whole, at Close; until then an older file of that name is untouched.
 func Create(path string, fields []Field) (*Writer, error) {
@@ -116,7 +132,7 @@ func Create(path string, fields []Field) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Create(fmt.Sprintf("%s.%d.partial", path, os.Getpid()))
+	file, err := os.Create(fmt.Sprintf("%s.%d%s", path, os.Getpid(), partialSuffix))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}

@@ -1,0 +1,67 @@
+package table
+
+import (
+	"math"
+	"strconv"
+
+	"nightshift/preprocess/fits"
+)
+
+// parseFITS reads the first table, passing over the one of metadata that
+// TOPCAT and SExtractor put before the catalogue.
+func parseFITS(data []byte) (*Table, error) {
+	file, err := fits.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	objects := &fits.File{}
+	for _, hdu := range file.HDUs {
+		if hdu.IsTable() && hdu.Name() != "LDAC_IMHEAD" {
+			objects.HDUs = append(objects.HDUs, hdu)
+		}
+	}
+	source, _, err := objects.FirstTable()
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{Rows: source.Rows}
+	if err := checkSize(t.Rows, 1); err != nil {
+		return nil, err
+	}
+	if n := len(objects.HDUs); n > 1 && objects.HDUs[0].Name() != qpAncillary {
+		t.Notes = append(t.Notes, "the file holds "+strconv.Itoa(n)+" tables; only the first is read")
+	}
+	for _, c := range source.Columns {
+		t.Columns = append(t.Columns, fitsColumn(c, t.Rows))
+	}
+	return t, nil
+}
+
+func fitsColumn(c *fits.Column, rows int) *Column {
+	if c.Type == fits.Text {
+		return stringColumn(c.Name, c.Unit, c.Strings)
+	}
+	return numberColumn(c.Name, c.Unit, c.Repeat, func(exact bool) (numbers, error) {
+		if err := checkSize(rows, c.Repeat); err != nil {
+			return numbers{}, err
+		}
+		switch {
+		case c.Type == fits.Bool || c.Type == fits.Bit:
+			values, null, err := c.Bools()
+			n := numbers{floats: make([]float64, len(values))}
+			for i, v := range values {
+				if null != nil && null[i] {
+					n.floats[i] = math.NaN()
+				} else if v {
+					n.floats[i] = 1
+				}
+			}
+			return n, err
+		case exact && c.IsInteger():
+			values, null, err := c.Int64s()
+			return numbers{integers: values, null: null, unsigned: c.IsUint64()}, err
+		}
+		values, err := c.Float64s()
+		return numbers{floats: values, single: c.Type == fits.Float32}, err
+	})
+}
