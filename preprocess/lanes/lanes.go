@@ -117,3 +117,17 @@ func FirstAbove(values []float32, limit float32) int {
 	}
 	return i
 }
+
+// Products returns the weighted sums of the products of four series with each
+// other, and with data, over the length of data.
+func Products(series *[4][]float32, data, weight []float32) (mutual [4][4]float64, withData [4]float64) {
+	for i := productsWide(&mutual, &withData, series, data, weight); i < len(data); i++ {
+		for j, u := range series {
+			withData[j] += float64(u[i] * weight[i] * data[i])
+			for k, v := range series {
+				mutual[j][k] += float64(u[i] * weight[i] * v[i])
+			}
+		}
+	}
+	return mutual, withData
+}

@@ -15,6 +15,7 @@ func dotWide(_, _, _ []float32) (float64, int)                           { retur
 func multiplyWide(_, _, _ []float32) int                                 { return 0 }
 func reweightWide(_, _, _, _ []float32, _ float32) int                   { return 0 }
 
-func clippedWide([]float32, float32, float32) (_, _, _ float64, _ int)                { return 0, 0, 0, 0 }
-func shapeSlopesWide(_ *[4][]float32, _, _ []float32, _, _ float32, _ []Gaussian) int { return 0 }
-func skipBelowWide([]float32, float32) int                                            { return 0 }
+func clippedWide([]float32, float32, float32) (_, _, _ float64, _ int)                  { return 0, 0, 0, 0 }
+func shapeSlopesWide(_ *[4][]float32, _, _ []float32, _, _ float32, _ []Gaussian) int   { return 0 }
+func skipBelowWide([]float32, float32) int                                              { return 0 }
+func productsWide(*[4][4]float64, *[4]float64, *[4][]float32, []float32, []float32) int { return 0 }

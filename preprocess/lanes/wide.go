@@ -150,3 +150,24 @@ func skipBelowWide(values []float32, limit float32) (done int) {
 	}
 	return done
 }
+
+func productsWide(mutual *[4][4]float64, withData *[4]float64, series *[4][]float32, data, weight []float32) (done int) {
+	var aa, ab, ac, ad, bb, bc, bd, cc, cd, dd, ya, yb, yc, yd simd.Float32s
+	for n := aa.Len(); done+n <= len(data); done += n {
+		a, b := simd.LoadFloat32s(series[0][done:]), simd.LoadFloat32s(series[1][done:])
+		c, d := simd.LoadFloat32s(series[2][done:]), simd.LoadFloat32s(series[3][done:])
+		y, w := simd.LoadFloat32s(data[done:]), simd.LoadFloat32s(weight[done:])
+		wa, wb, wc, wd := w.Mul(a), w.Mul(b), w.Mul(c), w.Mul(d)
+		aa, ab, ac, ad, ya = wa.MulAdd(a, aa), wa.MulAdd(b, ab), wa.MulAdd(c, ac), wa.MulAdd(d, ad), wa.MulAdd(y, ya)
+		bb, bc, bd, yb = wb.MulAdd(b, bb), wb.MulAdd(c, bc), wb.MulAdd(d, bd), wb.MulAdd(y, yb)
+		cc, cd, yc = wc.MulAdd(c, cc), wc.MulAdd(d, cd), wc.MulAdd(y, yc)
+		dd, yd = wd.MulAdd(d, dd), wd.MulAdd(y, yd)
+	}
+	*withData = [4]float64{total(ya), total(yb), total(yc), total(yd)}
+	m := mutual
+	m[0] = [4]float64{total(aa), total(ab), total(ac), total(ad)}
+	m[1] = [4]float64{m[0][1], total(bb), total(bc), total(bd)}
+	m[2] = [4]float64{m[0][2], m[1][2], total(cc), total(cd)}
+	m[3] = [4]float64{m[0][3], m[1][3], m[2][3], total(dd)}
+	return done
+}

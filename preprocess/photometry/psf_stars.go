@@ -1,0 +1,102 @@
+package photometry
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"nightshift/preprocess/mixture"
+)
+
+// findPSFs gives a PSF to each band that has none.
+func (s *Scene) findPSFs() {
+	ref := s.Bands[s.ref]
+	var stars []star
+	size := typicalSize
+	if slices.ContainsFunc(s.Bands, func(b *Band) bool { return b != nil && b.PSF == nil }) {
+		stars, size = s.findStars()
+	}
+	fit := func(band int) *PSF {
+		b := s.Bands[band]
+		var seen []star
+		for _, candidate := range stars {
+			place := s.register(band, candidate.x, candidate.y)
+			if !place.Near(b.Frame, 0) {
+				continue
+			}
+			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det())); ok {
+				seen = append(seen, one)
+			}
+		}
+		return fitPSF(seen, b.Frame.Width, b.Frame.Height)
+	}
+	if ref.PSF == nil {
+		ref.PSF = cmp.Or(fit(s.ref), guessedPSF(size))
+		ref.PSF.OffsetX, ref.PSF.OffsetY = 0, 0
+	}
+	for band, b := range s.Bands {
+		if b == nil {
+			continue
+		}
+		if b.PSF == nil {
+			b.PSF = cmp.Or(fit(band), guessedPSF(ref.PSF.size))
+		}
+		b.sharpest = float32(0.55 * b.PSF.mean.At(1, 0) / b.PSF.mean.At(0, 0))
+	}
+}
+
+const (
+	// typicalSize is the adaptive variance of a PSF of 3.3 pixels FWHM.
+	typicalSize = 2.25
+	// maxStars bounds the cost of the PSF; more would not improve it.
+	maxStars = 80
+)
+
+// findStars returns the stars among the brightest isolated peaks, and their
+// size. Stars are known by being many of one size, with hardly anything
+// smaller and a gap before the galaxies. Without such a group the size is a
+// guess: the typical one, or that of the smallest object if that is less.
+func (s *Scene) findStars() ([]star, float64) {
+	p, ref := s.patch, s.Bands[s.ref]
+	var round []star
+	for _, o := range s.Objects {
+		if len(round) == 3*maxStars || o.Height < 15 {
+			break
+		}
+		if o.Pass > o.Height/10 || o.Streak {
+			continue
+		}
+		p.gather(ref, o.X, o.Y, 14)
+		if slices.ContainsFunc(p.holes, func(h hole) bool { return h.fault != masked }) {
+			continue
+		}
+		m, ok := p.adapt(mixture.Round(typicalSize), 2)
+		if major, minor := m.cov.Eigen(); ok && m.sn > 15 && minor > 0.4*major && minor > 1.05*leastVariance {
+			round = append(round, star{x: float64(p.x0) + p.cx, y: float64(p.y0) + p.cy, moments: m})
+		}
+	}
+	count := func(low, high float64) (n float64) {
+		for i := range round {
+			if size := round[i].cov.Mean(); size >= low && size < high {
+				n += min(round[i].sn/30, 1) // faint ones scatter, and are often galaxies
+			}
+		}
+		return n
+	}
+	const span = 1.3
+	low, best, smallest := 0.0, 1.9, typicalSize
+	for i := range round {
+		size := round[i].cov.Mean()
+		smallest = min(smallest, size)
+		alike, smaller, larger := count(size, span*size), count(0, size/1.15), count(span*1.05*size, span*span*1.05*size)
+		if score := alike - 3*smaller; score > best && alike > 1.5*larger {
+			low, best = size, score
+		}
+	}
+	round = slices.DeleteFunc(round, func(c star) bool { return !(c.cov.Mean() > low/1.1 && c.cov.Mean() < low*span*1.05) })
+	if len(round) == 0 {
+		return nil, smallest
+	}
+	round = round[:min(len(round), maxStars)]
+	return round, medianOf(round, func(c *star) float64 { return c.cov.Mean() })
+}
