@@ -29,6 +29,16 @@ func (c textCells) column(name, unit string, width int) *Column {
 	return &Column{Name: name, Unit: unit, Width: width, floats: floats, strings: c.strings}
 }
 
+// first returns the first cell that is not null, or nil.
+func (c textCells) first() []byte {
+	for row := range c.rows {
+		if cell := c.clean(c.raw(row)); !isNull(cell) {
+			return cell
+		}
+	}
+	return nil
+}
+
 func (c textCells) scalars() ([]float64, error) {
 	values := make([]float64, c.rows)
 	for row := range values {

@@ -42,15 +42,9 @@ func (l *layout) table() (*Table, error) {
 
 // vectorWidth counts the numbers of a column's first cell, if in brackets.
 func vectorWidth(c textCells) int {
-	for row := range c.rows {
-		cell := c.clean(c.raw(row))
-		if isNull(cell) {
-			continue
-		}
-		if items := vectorItems(cell); bytes.ContainsAny(cell[:1], "[({") && len(items) > 1 && (isNumber(items[0]) || isNull(items[0])) {
-			return len(items)
-		}
-		break
+	cell := c.first()
+	if items := vectorItems(cell); len(items) > 1 && bytes.ContainsAny(cell[:1], "[({") && (isNumber(items[0]) || isNull(items[0])) {
+		return len(items)
 	}
 	return 1
 }

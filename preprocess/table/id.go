@@ -30,7 +30,7 @@ const (
 )
 
 var (
-	exponentForm = regexp.MustCompile(`^-?\d(?:[.,](\d+))?[eE]\+(\d+)$`)
+	exponentForm = regexp.MustCompile(`^-?\d(?:[.,](\d+)[eE]\+?|[eE]\+)(\d+)$`)
 	pointZero    = regexp.MustCompile(`^(-?\d+)[.,]0+$`)
 )
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -108,6 +109,8 @@ func ReadFile(path string) (*Table, error) {
 	return t, nil
 }
 
+var otherFormat = regexp.MustCompile(`^(<[?!a-zA-Z]|\[\s*\{|\{\s*")`)
+
 var errTooLarge = errors.New("the table is larger than the limit of 2 GiB: split it, or leave out columns")
 
 // Parse reads a table, knowing its format and compression by content. The
@@ -134,8 +137,14 @@ func Parse(data []byte) (*Table, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
-	start := data[:min(len(data), 4096)]
+	start := bytes.TrimSpace(data[:min(len(data), 4096)])
 	switch {
+	case hasPrefix(data, "# %ECSV"):
+		return parseECSV(data)
+	case hasPrefix(start, "<") && bytes.Contains(data[:min(len(data), 1<<16)], []byte("VOTABLE")):
+		return parseVOTable(data)
+	case otherFormat.Match(start):
+		return nil, errors.New("the file is HTML, JSON or XML other than VOTable, perhaps a service's error page: save the table as CSV, FITS, VOTable or Parquet")
 	case bytes.IndexByte(start, 0) >= 0:
 		return nil, errors.New("the file is no FITS or Parquet table, nor UTF-8 text: save it as one of those")
 	}

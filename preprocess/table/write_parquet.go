@@ -19,6 +19,8 @@ type parquetEncoder struct {
 	out    *parquet.Writer
 	fields []Field
 	row    parquet.Row
+	// longest holds the length of each text column's longest value.
+	longest []int
 }
 
 // orderedGroup keeps the columns in their order, which parquet.Group sorts.
@@ -53,7 +55,7 @@ func newParquetEncoder(w io.Writer, fields []Field) *parquetEncoder {
 	}
 	// A row group is held in memory until it is full.
 	const rowsPerGroup = 1 << 17
-	return &parquetEncoder{fields: fields, out: parquet.NewWriter(w, parquet.NewSchema("table", root),
+	return &parquetEncoder{fields: fields, longest: make([]int, len(fields)), out: parquet.NewWriter(w, parquet.NewSchema("table", root),
 		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.KeyValueMetadata(astropyMetadata, header.String()))}
 }
 
@@ -65,14 +67,15 @@ func (e *parquetEncoder) write(row []cell) error {
 		case f.Kind == Vector:
 			// A missing vector is all NaN, so that readers can stack the rows.
 			if c.null {
-				c.vector = slices.Repeat([]float32{nan32}, f.Width)
+				c.vector = slices.Repeat([]float32{float32(math.NaN())}, f.Width)
 			}
 			for j, x := range c.vector {
 				values = append(values, parquet.FloatValue(x).Level(min(j, 1), 2, i))
 			}
 			continue
 		case f.Kind == Text: // Empty, not null, which astropy cannot read.
-			v = parquet.ByteArrayValue([]byte(c.text))
+			v = parquet.ByteArrayValue([]byte(strings.ToValidUTF8(c.text, "\uFFFD")))
+			e.longest[i] = max(e.longest[i], len(c.text))
 		case c.null:
 			defined = 0
 		case f.Kind == Float64:
@@ -91,8 +94,13 @@ func (e *parquetEncoder) write(row []cell) error {
 	return err
 }
 
-func (e *parquetEncoder) finish() error { return e.out.Close() }
+func (e *parquetEncoder) finish() error {
+	for i, f := range e.fields {
+		if f.Kind == Text { // astropy warns without it.
+			e.out.SetKeyValueMetadata("table::len::"+f.Name, fmt.Sprint(max(1, e.longest[i])))
+		}
+	}
+	return e.out.Close()
+}
 
 func (*parquetEncoder) release() {}
-
-var nan32 = float32(math.NaN())
