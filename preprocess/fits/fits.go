@@ -41,7 +41,7 @@ type File struct {
 // change while the File is in use.
 func Parse(data []byte) (*File, error) {
 	if isWrapped(data) {
-		return parseWrapped(bytes.NewReader(data), data, int64(len(data)))
+		return parseWrapped(data)
 	}
 	return walk(&plainSource{rest: region{mem: data, size: int64(len(data))}})
 }
@@ -86,7 +86,11 @@ func parseDisk(disk *os.File) (*File, error) {
 		return nil, err
 	}
 	if isWrapped(magic) {
-		return parseWrapped(disk, magic, whole.size)
+		data, err := whole.read(0, whole.size, nil)
+		if err != nil {
+			return nil, err
+		}
+		return parseWrapped(data)
 	}
 	return walk(&plainSource{rest: whole})
 }

@@ -35,7 +35,9 @@ type HDU struct {
 	tiled       bool
 	headerBytes int
 	headerSum   checksum
-	verify      func() error
+	// These do their work once.
+	verify func() error
+	tiles  func() (*tiledImage, error)
 }
 
 // Name returns the HDU's EXTNAME, or "".
@@ -63,6 +65,7 @@ func (h *HDU) readFrom(src source, block []byte) error {
 	}
 	pad, err := src.next(padding(size))
 	h.verify = sync.OnceValue(func() error { return h.verifySums(pad) })
+	h.tiles = sync.OnceValues(h.newTiledImage)
 	return err
 }
 

@@ -61,7 +61,12 @@ func decodePlanes[T number](h *HDU, first, count int, dst []T) ([]T, error) {
 		return nil, err
 	}
 	if h.tiled {
-		return nil, errors.New("tile compression")
+		t, err := h.tiles()
+		if err != nil {
+			return nil, err
+		}
+		dst = resize(dst, n)
+		return dst, readTiles(t, first*h.planeSize(), dst, s)
 	}
 	dst = resize(dst, n)
 	size := h.pixelBytes()

@@ -2,7 +2,6 @@ package fits
 
 import (
 	"bytes"
-	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
+
+	"nightshift/preprocess/fits/bzip2"
 )
 
 // region is a run of bytes, in memory or on disk.
@@ -89,16 +90,18 @@ type wrappedSource struct {
 	plausible int64
 }
 
-func parseWrapped(r io.Reader, magic []byte, size int64) (*File, error) {
-	src := &wrappedSource{plausible: 8*size + blockSize}
-	if bytes.HasPrefix(magic, gzipMagic) {
-		z, err := gzip.NewReader(r)
+func parseWrapped(data []byte) (*File, error) {
+	src := &wrappedSource{plausible: 8*int64(len(data)) + blockSize}
+	if bytes.HasPrefix(data, gzipMagic) {
+		z, err := gzip.NewReader(bytes.NewReader(data))
 		if err != nil {
 			return nil, damaged(err)
 		}
 		src.r = z
 	} else {
-		src.r = bzip2.NewReader(r)
+		z := bzip2.NewReader(data)
+		defer z.Close()
+		src.r = z
 	}
 	f, err := walk(src)
 	if err != nil {
