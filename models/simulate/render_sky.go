@@ -67,6 +67,8 @@ type population struct {
 var (
 	stars         = population{perSquareDegree: 4500, brightest: 13, dimmest: 23, slope: 0.16, stars: true}
 	fieldGalaxies = population{perSquareDegree: 20000, brightest: 15, dimmest: 23.3, slope: 0.38}
+	// brightGalaxies are those that it measures well.
+	brightGalaxies = population{brightest: 16, dimmest: 20.5, slope: 0.3}
 )
 
 // count returns a Poisson number of objects for an area in pixels.
