@@ -32,26 +32,40 @@ func fold(sum uint64) checksum {
 // verifySums compares the data with DATASUM. Many programs copy the checksum
 // cards into a cutout or an edited file, where they mean nothing. Such stale
 // cards are told from damaged data by the header, which then disagrees with
-// CHECKSUM as well, and are ignored. Data left on disk is not summed: a
-// caller that wants one plane should not wait for all.
+// CHECKSUM as well, and are ignored.
 func (h *HDU) verifySums(pad region) error {
 	stated, ok := h.Header.Int("DATASUM")
-	if !ok || stated < 0 || stated > math.MaxUint32 || h.data.disk != nil {
+	if !ok || stated < 0 || stated > math.MaxUint32 {
 		return nil
 	}
 	if h.Header.Has("CHECKSUM") && fold(uint64(h.headerSum)+uint64(stated)) != math.MaxUint32 {
 		return nil
 	}
-	data := h.data.mem[h.data.offset:][:h.data.size]
-	whole := len(data) &^ 3
-	tail := append([]byte(nil), data[whole:]...)
-	tail = append(tail, pad.mem[pad.offset:][:pad.size]...)
+	var sum checksum
+	whole := h.data.size &^ 3
+	err := h.data.chunks(0, int(whole/4), 4, func(_ int, b []byte) error {
+		sum = sum.add(b)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	last := h.data
+	last.offset, last.size = last.offset+whole, last.size-whole
+	var tail []byte
+	for _, r := range []region{last, pad} {
+		b, err := r.read(0, r.size, nil)
+		if err != nil {
+			return err
+		}
+		tail = append(tail, b...)
+	}
 	if h.Kind == ASCIITable {
 		for range padding(h.data.size) - pad.size {
 			tail = append(tail, ' ')
 		}
 	}
-	if sum := checksum(0).add(data[:whole]).add(tail); int64(sum) != stated {
+	if sum = sum.add(tail); int64(sum) != stated {
 		return fmt.Errorf("the data is damaged: its checksum is %d, and DATASUM says %d", sum, stated)
 	}
 	return nil

@@ -35,6 +35,7 @@ var ErrNotFITS = errors.New("not a FITS file: it does not start with SIMPLE")
 type File struct {
 	HDUs []*HDU
 	disk *os.File
+	held [][]byte // decompressed data
 }
 
 // Parse reads a file held in memory. Plain data is not copied, and must not
@@ -86,7 +87,8 @@ func parseDisk(disk *os.File) (*File, error) {
 		return nil, err
 	}
 	if isWrapped(magic) {
-		data, err := whole.read(0, whole.size, nil)
+		data, err := whole.read(0, whole.size, buffers.Get(int(whole.size)))
+		defer buffers.Put(data)
 		if err != nil {
 			return nil, err
 		}
@@ -95,8 +97,13 @@ func parseDisk(disk *os.File) (*File, error) {
 	return walk(&plainSource{rest: whole})
 }
 
-// Close releases a file that Open returned. For any other it does nothing.
+// Close releases the file, and its memory for the next. Headers and values
+// that were read stay valid, but no more may be read. A File from Parse need not be closed.
 func (f *File) Close() error {
+	for _, b := range f.held {
+		buffers.Put(b)
+	}
+	f.held = nil
 	if f.disk == nil {
 		return nil
 	}

@@ -3,6 +3,8 @@ package fits
 import (
 	"encoding/binary"
 	"math"
+
+	"nightshift/preprocess/lanes"
 )
 
 // number is a type that stored values are read into.
@@ -83,12 +85,9 @@ func decodeNumbers[T number](dst []T, b []byte, bitpix int, s scaling) {
 }
 
 func decodeFloat32[T number](dst []T, b []byte) {
-	for len(dst) >= 4 && len(b) >= 16 {
-		dst[0] = T(math.Float32frombits(binary.BigEndian.Uint32(b)))
-		dst[1] = T(math.Float32frombits(binary.BigEndian.Uint32(b[4:])))
-		dst[2] = T(math.Float32frombits(binary.BigEndian.Uint32(b[8:])))
-		dst[3] = T(math.Float32frombits(binary.BigEndian.Uint32(b[12:])))
-		dst, b = dst[4:], b[16:]
+	if same, ok := any(dst).([]float32); ok {
+		lanes.FromBigEndian(same, b)
+		return
 	}
 	for i := range dst {
 		dst[i] = T(math.Float32frombits(binary.BigEndian.Uint32(b[4*i:])))

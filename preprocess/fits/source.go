@@ -11,7 +11,10 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"nightshift/preprocess/fits/bzip2"
+	"nightshift/preprocess/reuse"
 )
+
+var buffers reuse.Pool[byte]
 
 // region is a run of bytes, in memory or on disk.
 type region struct {
@@ -39,12 +42,16 @@ func (r region) chunks(off int64, count, size int, use func(first int, b []byte)
 	const chunkBytes = 256 << 10
 	step := max(1, chunkBytes/max(1, size))
 	var buf []byte
+	if r.disk != nil {
+		buf = buffers.Get(min(step, count) * size)
+		defer buffers.Put(buf)
+	}
 	for first := 0; first < count; first += step {
-		var err error
-		if buf, err = r.read(off+int64(first*size), int64(min(step, count-first)*size), buf); err != nil {
+		b, err := r.read(off+int64(first*size), int64(min(step, count-first)*size), buf)
+		if err != nil {
 			return err
 		}
-		if err := use(first, buf); err != nil {
+		if err := use(first, b); err != nil {
 			return err
 		}
 	}
@@ -88,6 +95,7 @@ type wrappedSource struct {
 	total int64
 	// plausible is the most that is allocated before bytes arrive to fill it.
 	plausible int64
+	held      [][]byte
 }
 
 func parseWrapped(data []byte) (*File, error) {
@@ -115,6 +123,7 @@ func parseWrapped(data []byte) (*File, error) {
 	case !errors.Is(err, io.EOF):
 		return nil, damaged(err)
 	}
+	f.held = src.held
 	return f, nil
 }
 
@@ -122,7 +131,7 @@ func (s *wrappedSource) next(n int64) (region, error) {
 	if s.total += n; s.total > MaxBytes {
 		return region{}, fmt.Errorf("decompressed, the file would pass the limit of %d bytes", int64(MaxBytes))
 	}
-	buf := make([]byte, 0, min(n, s.plausible))
+	buf := buffers.Get(int(min(n, s.plausible)))[:0]
 	for int64(len(buf)) < n {
 		if len(buf) == cap(buf) {
 			buf = slices.Grow(buf, min(int(n)-len(buf), 3*len(buf)))
@@ -136,6 +145,7 @@ func (s *wrappedSource) next(n int64) (region, error) {
 			return region{}, damaged(err)
 		}
 	}
+	s.held = append(s.held, buf)
 	return region{mem: buf, size: int64(len(buf))}, nil
 }
 

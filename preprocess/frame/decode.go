@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"nightshift/preprocess/fits"
+	"nightshift/preprocess/lanes"
 	"nightshift/preprocess/survey"
 )
 
@@ -48,7 +49,7 @@ func (l *layer) decode(p *survey.Profile) (*Frame, error) {
 }
 
 func (l *layer) pixels() ([]float32, error) {
-	pixels, err := l.hdu.Plane(l.plane, nil)
+	pixels, err := l.hdu.Plane(l.plane, planes.Get(l.width()*l.height()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.input.label(), err)
 	}
@@ -71,16 +72,15 @@ func (f *Frame) finishPixels(scale float32) {
 	if f.Saturation > 0 {
 		limit = min(limit, float32(f.Saturation/float64(scale))*scale)
 	}
-	for i, v := range f.Pixels {
-		v *= scale
-		if math.Float32bits(v)&^(1<<31) >= math.Float32bits(limit) {
-			if v-v != 0 {
-				v = float32(math.NaN())
-			} else if v > 0 {
-				f.flag(i, MaskSaturated)
-			}
+	if scale != 1 {
+		lanes.Scale(f.Pixels, scale)
+	}
+	for i := lanes.FirstBeyond(f.Pixels, limit); i < len(f.Pixels); i += 1 + lanes.FirstBeyond(f.Pixels[i+1:], limit) {
+		if v := f.Pixels[i]; v-v != 0 {
+			f.Pixels[i] = float32(math.NaN())
+		} else if v > 0 {
+			f.flag(i, MaskSaturated)
 		}
-		f.Pixels[i] = v
 	}
 }
 

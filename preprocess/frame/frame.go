@@ -1,6 +1,8 @@
 // Package frame turns FITS files into calibrated images, one for each band.
 package frame
 
+import "nightshift/preprocess/reuse"
+
 // Bits of Frame.Mask.
 const (
 	MaskBad       uint8 = 1 << iota // no usable value: bad column, cosmic ray, zero weight
@@ -45,4 +47,18 @@ type Set struct {
 	Frames []*Frame
 	// Notes names the images in the files that were left out, and why.
 	Notes []string
+}
+
+var planes reuse.Pool[float32]
+
+// Release hands the frames' pixels to later loads. It is optional, and makes
+// them much quicker. Nothing may use the pixels afterwards.
+func (s Set) Release() {
+	for _, f := range s.Frames {
+		if f != nil {
+			planes.Put(f.Pixels)
+			planes.Put(f.InvVar)
+			f.Pixels, f.InvVar = nil, nil
+		}
+	}
 }

@@ -20,12 +20,16 @@ const MaxPixels = 1 << 30
 // Input is one FITS file of a tile: a band, a cube of bands, many detectors, or
 // the weights or flags of another input.
 type Input struct {
-	// Name is the file's path or URI. Errors cite it, and its last element may give the band.
+	// Name is the file's path or URI; empty means Path. Errors cite it, and its
+	// last element may give the band.
 	Name string
 	// Band is the file's band, or picks one from a file of several. If it is
 	// empty the header or the name must tell.
 	Band string
+	// Data is the file. If it is nil, the file is read from Path, which costs less
+	// time and memory than reading it into Data.
 	Data []byte
+	Path string
 }
 
 // Load returns the calibrated images of one tile, a Set for each detector.
@@ -74,17 +78,22 @@ type tile struct {
 	notes   []string
 }
 
-func plan(p *survey.Profile, inputs []Input) (*tile, error) {
+func plan(p *survey.Profile, inputs []Input) (_ *tile, err error) {
 	if len(inputs) == 0 {
 		return nil, errors.New("a tile needs at least one image file")
 	}
 	t := &tile{profile: p, files: make([]*fits.File, len(inputs))}
-	found := make([]contents, len(inputs))
-	err := inParallel(len(inputs), func(i int) (err error) {
-		if t.files[i], err = fits.Parse(inputs[i].Data); err == nil {
-			found[i], err = scan(p, &inputs[i], t.files[i])
-		}
+	defer func() {
 		if err != nil {
+			t.close()
+		}
+	}()
+	found := make([]contents, len(inputs))
+	err = inParallel(len(inputs), func(i int) (err error) {
+		if t.files[i], err = inputs[i].open(); err != nil {
+			return err
+		}
+		if found[i], err = scan(p, &inputs[i], t.files[i]); err != nil {
 			return fmt.Errorf("%s: %w", inputs[i].label(), err)
 		}
 		return nil
@@ -103,11 +112,24 @@ func plan(p *survey.Profile, inputs []Input) (*tile, error) {
 	return t, err
 }
 
-func (in *Input) label() string { return cmp.Or(in.Name, in.Band, "image") }
+func (in *Input) label() string { return cmp.Or(in.Name, in.Path, in.Band, "image") }
+
+func (in *Input) open() (*fits.File, error) {
+	if in.Data == nil && in.Path != "" {
+		return fits.Open(in.Path)
+	}
+	f, err := fits.Parse(in.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", in.label(), err)
+	}
+	return f, nil
+}
 
 func (t *tile) close() {
 	for _, f := range t.files {
-		_ = f.Close() // holds memory only
+		if f != nil {
+			_ = f.Close() // it was only read
+		}
 	}
 }
 

@@ -50,7 +50,10 @@ type contents struct {
 }
 
 func (in *Input) baseName() string {
-	name, _, _ := strings.Cut(in.Name, "?")
+	name := cmp.Or(in.Name, in.Path)
+	if strings.Contains(name, "://") {
+		name, _, _ = strings.Cut(name, "?")
+	}
 	return path.Base(name)
 }
 

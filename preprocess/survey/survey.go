@@ -19,6 +19,9 @@ type Profile struct {
 	Reference string `yaml:"reference" json:"reference"`
 	// PixelScale is the side of a pixel in arcseconds.
 	PixelScale float64 `yaml:"pixel_scale" json:"pixel_scale"`
+	// Longitude is the telescope's, in degrees east from -180 to 180. It gives
+	// the night of an observation.
+	Longitude float64 `yaml:"longitude" json:"longitude,omitempty"`
 	// ZeroPointKey names the header card that holds a frame's zero point.
 	// Where it is empty, or a file lacks the card, the band's ZeroPoint applies.
 	ZeroPointKey string `yaml:"zero_point_key" json:"zero_point_key,omitempty"`
@@ -64,6 +67,10 @@ type Band struct {
 	// FormerExtinction is the A/E(B-V) that the survey's older catalogues
 	// used for their extinction columns, or zero if there is no other.
 	FormerExtinction float64 `yaml:"former_extinction" json:"former_extinction,omitempty"`
+	// MaxSeeing is the widest FWHM, in arcseconds, and MinDepth the brightest
+	// five-sigma limit for a star, of a tile that is not flagged. Zero means no limit.
+	MaxSeeing float64 `yaml:"max_seeing" json:"max_seeing,omitempty"`
+	MinDepth  float64 `yaml:"min_depth" json:"min_depth,omitempty"`
 }
 
 // ZeroPointForm is the meaning of the card that Profile.ZeroPointKey names.

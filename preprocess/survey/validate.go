@@ -43,6 +43,7 @@ func (p *Profile) Validate() error {
 	}
 	f.unless(p.ReferenceIndex() >= 0, "reference is %q, and must be one of the bands (%s)", p.Reference, strings.Join(p.BandNames(), ", "))
 	f.unless(p.PixelScale >= 0.001 && p.PixelScale <= 60, "pixel_scale is %g, and must be from 0.001 to 60 arcseconds", p.PixelScale)
+	f.unless(math.Abs(p.Longitude) <= 180, "longitude is %g, and must be from -180 to 180 degrees east", p.Longitude)
 	f.unless(slices.Contains([]ZeroPointForm{"", FormMagnitude, FormPerSecond, FormFlux}, p.ZeroPointForm),
 		"zero_point_form is %q, and must be %s, %s or %s", p.ZeroPointForm, FormMagnitude, FormPerSecond, FormFlux)
 	f.unless(p.ZeroPointForm == "" || p.ZeroPointKey != "", "zero_point_form needs zero_point_key")
@@ -88,6 +89,8 @@ func (p *Profile) checkBand(f *faults, i int) {
 	check(b.Extinction > 0 && b.Extinction < 20, "extinction is %g, and must be A/E(B-V), above 0 and below 20", b.Extinction)
 	check(b.FormerExtinction >= 0 && b.FormerExtinction < 20, "former_extinction is %g, and must be from 0 to 20", b.FormerExtinction)
 	check(b.Softening >= 0 && b.Softening < 1e-5, "softening is %g, and must be in maggies, from 0 to 1e-5", b.Softening)
+	check(b.MaxSeeing >= 0 && b.MaxSeeing <= 600, "max_seeing is %g, and must be from 0 to 600 arcseconds", b.MaxSeeing)
+	check(b.MinDepth >= 0 && b.MinDepth <= 40, "min_depth is %g, and must be a magnitude from 0 to 40", b.MinDepth)
 	for _, v := range slices.Concat(b.Gain, b.Saturation) {
 		check(v > 0 && !math.IsInf(v, 0), "gain and saturation must be positive, not %g", v)
 	}
