@@ -23,7 +23,7 @@ const (
 type Options struct {
 	// Columns maps a role to the column that fills it, or to "none". The roles
 	// are id, ra, dec, redshift, redshift_err, redshift_warning,
-	// redshift_quality, class, ebv, petro_radius and seeing, and for each band
+	// redshift_quality, primary, class, ebv, petro_radius and seeing, and for each band
 	// mag_BAND, mag_err_BAND, flux_BAND, flux_err_BAND and extinction_BAND.
 	// One of the last kind may leave out its band, and name a vector column or a
 	// pattern with * for the band: "mag" to "psfMag_*".
@@ -61,8 +61,8 @@ type Catalog struct {
 	// ebv is the table's own E(B-V), and extinction its own A in each band.
 	ebv        []float64
 	extinction [][]float64
-	// doubtful marks the redshifts that the table itself warns of.
-	doubtful []bool
+	// verdicts say why a row's redshift is no label. They are nil with no redshifts.
+	verdicts []Reason
 }
 
 // Choice records the column that fills a role.
@@ -71,25 +71,26 @@ type Choice struct{ Role, Column string }
 // FromTable finds the columns of a table by their usual names and reads them.
 // It needs positions or magnitudes. Call Deredden before using the magnitudes.
 func FromTable(t *table.Table, p *survey.Profile, opts Options) (*Catalog, error) {
-	c := &Catalog{
-		Sources: newSources(t.Rows, len(p.Bands)), Reasons: make([]Reason, t.Rows),
-		profile: p, columns: t.Names(), Notes: append([]string(nil), t.Notes...),
-	}
-	f, err := newFinder(t, c, opts)
+	f, err := newFinder(t, p, len(p.Bands), opts)
 	if err != nil {
 		return nil, err
 	}
-	for _, read := range []func() error{
-		f.readIDs, f.readPositions, f.readExtinction, f.readMagnitudes, f.readSizes, f.readRedshifts, f.readClasses,
-	} {
-		if err := read(); err != nil {
-			return nil, err
+	if err := inOrder(f.readIDs, f.readPositions, f.readExtinction, f.readMagnitudes, f.readSizes, f.readClasses, f.readRedshifts); err != nil {
+		return nil, err
+	}
+	if !f.HasPositions && !f.HasMagnitudes {
+		return nil, f.Missing(fmt.Sprintf("positions (ra, dec) or %s magnitudes (mag_%s…)", p.Name, p.Reference))
+	}
+	return f.Catalog, nil
+}
+
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
 		}
 	}
-	if !c.HasPositions && !c.HasMagnitudes && !(c.HasIDs && c.HasRedshifts) {
-		return nil, c.Missing(fmt.Sprintf("positions (ra, dec) or %s magnitudes (mag_%s…)", p.Name, p.Reference))
-	}
-	return c, nil
+	return nil
 }
 
 // Missing returns the error for a table that lacks what a command needs, such

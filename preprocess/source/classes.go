@@ -10,6 +10,9 @@ var classWords = map[string]Reason{
 	"sky": NotAnObject, "cosmicray": NotAnObject, "defect": NotAnObject, "ghost": NotAnObject, "trail": NotAnObject, "dup": NotAnObject,
 }
 
+// dr7Classes gives the meaning of specClass up to SDSS DR7.
+var dr7Classes = [...]Reason{0: NotAnObject, 1: Star, 2: Kept, 3: Quasar, 4: Quasar, 5: NotAnObject, 6: Star}
+
 // SDSS's object types and flag bits.
 const (
 	sdssGalaxy    = 3
@@ -35,6 +38,8 @@ func classOf(columnKey, cell string, isSDSS bool) Reason {
 		if v == 0 || v == 1 {
 			return Star
 		}
+	case columnKey == "specclass" && v >= 0 && int(v) < len(dr7Classes):
+		return dr7Classes[int(v)]
 	case columnKey == "probpsf":
 		if v > 0.5 {
 			return Star
@@ -51,7 +56,7 @@ func classOf(columnKey, cell string, isSDSS bool) Reason {
 
 func (f *finder) readClasses() error {
 	// A spectrum's class comes first: it is surer than a shape.
-	candidates := f.candidates("class", "spectype", "spec_class", "objc_type", "type", "morphtype", "refExtendedness", "extendedness",
+	candidates := f.candidates("class", "spectype", "spec_class", "class_noqso", "objc_type", "type", "morphtype", "refExtendedness", "extendedness",
 		f.profile.Reference+"_extendedness", f.profile.Reference+"_extendedness_value", "ext_mash", "extended_class_mash_sof", "extended_class_coadd", "probpsf")
 	isSDSS := f.profile.Name == "sdss"
 	if r := f.choose("class", candidates); r.found() {
@@ -72,6 +77,18 @@ func (f *finder) readClasses() error {
 				known[cell] = reason
 			}
 			f.Reasons[i] = reason
+		}
+	}
+	// A fibre on blank sky still gets a class and a redshift.
+	for _, r := range f.candidates("objtype", "sourcetype") {
+		cells, err := r.Strings()
+		if err != nil {
+			return err
+		}
+		for i, cell := range cells {
+			if cell == "SKY" || cell == "BAD" || cell == "NON" {
+				f.Reasons[i] = NotAnObject
+			}
 		}
 	}
 	if isSDSS {

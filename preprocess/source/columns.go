@@ -20,6 +20,7 @@ func (f *finder) readIDs() error {
 	ids, err := r.IDs()
 	if rounded, ok := errors.AsType[*table.RoundedError](err); ok {
 		f.Chosen = f.Chosen[:len(f.Chosen)-1]
+		f.rounded = rounded
 		f.notef("%v", rounded)
 		return nil
 	} else if err != nil {
@@ -138,60 +139,6 @@ func (f *finder) readSizes() error {
 	}
 	for i := range f.Sources {
 		f.Sources[i].PetroRadius, f.Sources[i].Seeing = radius[i], seeing[i]
-	}
-	return nil
-}
-
-// maxRedshift is above any spectroscopic sample's typical redshift, and below
-// any galaxy survey's typical magnitude.
-const maxRedshift = 9
-
-func (f *finder) readRedshifts() error {
-	candidates := f.candidates("z_spec", "spec_z", "zsp", "spectroscopic_redshift", "specz_redshift", "redshift", "z_true", "true_redshift", "redshift_true", "zs", "z_helio", "z_best")
-	for _, r := range f.candidates("z", "z1", "z2", "z_x", "z_y") {
-		if magnitudes, _ := f.mostly(r); !magnitudes {
-			candidates = append(candidates, r)
-		}
-	}
-	r := f.choose("redshift", candidates)
-	var err error
-	if f.Redshift, err = f.measured(r, -0.1, maxRedshift); err != nil || !r.found() {
-		f.RedshiftErr = unknowns(f.table.Rows)
-		return err
-	}
-	f.HasRedshifts = true
-	errorColumns := f.candidates(r.Name+"_err", r.Name+"_error", "e_"+r.Name, "redshift_err")
-	if f.table.Column("z_phot") == nil { // Beside z_phot, z_err is the error of that.
-		errorColumns = append(errorColumns, f.candidates("z_err")...)
-	}
-	if f.RedshiftErr, err = f.values(f.choose("redshift_err", errorColumns)); err != nil {
-		return err
-	}
-	warning, err := f.values(f.choose("redshift_warning", f.candidates("zwarning", "zwarn", "redshift_warning")))
-	if err != nil {
-		return err
-	}
-	quality, err := f.values(f.choose("redshift_quality", f.candidates("z_quality", "redshift_quality", "nq", "qop")))
-	if err != nil {
-		return err
-	}
-	const (
-		manyOutliers = 16   // The one SDSS warning that marks good spectra of high signal.
-		secure       = 3    // The lowest trusted grade in DEEP2, GAMA and 2dF.
-		largestError = 0.01 // Of 1+z; a label this poor rivals the estimate.
-	)
-	f.doubtful = make([]bool, len(f.Redshift))
-	for i, z := range f.Redshift {
-		sigma := f.RedshiftErr[i]
-		if isSentinel(sigma) {
-			sigma = math.NaN()
-		}
-		// SDSS marks a failed fit with a negative error.
-		f.doubtful[i] = z <= 0 || sigma < 0 || sigma > largestError*(1+z) || quality[i] < secure ||
-			math.Abs(warning[i]) > 0 && warning[i] != manyOutliers
-		if f.RedshiftErr[i] = sigma; sigma < 0 {
-			f.RedshiftErr[i] = math.NaN()
-		}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"nightshift/preprocess/survey"
 	"nightshift/preprocess/table"
 )
 
@@ -22,6 +23,8 @@ type finder struct {
 	mapped map[string]ref
 	used   map[*table.Column]bool
 	floats map[*table.Column][]float64
+	// rounded is set if the table's ids have lost digits.
+	rounded *table.RoundedError
 }
 
 // ref is a column, or one element of a vector column. The zero ref is none.
@@ -42,7 +45,7 @@ func (r ref) String() string {
 var (
 	plainRoles = []string{
 		"id", "ra", "dec", "redshift", "redshift_err", "redshift_warning", "redshift_quality",
-		"class", "ebv", "petro_radius", "seeing",
+		"primary", "class", "ebv", "petro_radius", "seeing",
 	}
 	bandRoles = []string{"mag", "mag_err", "flux", "flux_err", "extinction"}
 	// A table's alias before a name, as in p.ra, and a unit after it, as in ra (deg).
@@ -68,7 +71,12 @@ func unitOf(c *table.Column) string {
 	return strings.TrimSpace(c.Unit)
 }
 
-func newFinder(t *table.Table, c *Catalog, opts Options) (*finder, error) {
+// newFinder starts a catalog whose sources have room for so many magnitudes.
+func newFinder(t *table.Table, p *survey.Profile, bands int, opts Options) (*finder, error) {
+	c := &Catalog{
+		Sources: newSources(t.Rows, bands), Reasons: make([]Reason, t.Rows),
+		profile: p, columns: t.Names(), Notes: slices.Clone(t.Notes),
+	}
 	f := &finder{
 		Catalog: c, table: t, opts: opts, byKey: map[string][]*table.Column{},
 		mapped: map[string]ref{}, used: map[*table.Column]bool{}, floats: map[*table.Column][]float64{},
@@ -166,7 +174,7 @@ func (f *finder) choose(role string, candidates []ref) ref {
 	r, isMapped := f.mapped[role]
 	if !isMapped && len(candidates) > 0 {
 		r = candidates[0]
-		if len(candidates) > 1 && key(candidates[1].Name) == key(r.Name) {
+		if len(candidates) > 1 && candidates[1] != r && key(candidates[1].Name) == key(r.Name) {
 			f.notef("more than one column is named %s; the first is used", r.Name)
 		}
 	}
@@ -199,6 +207,14 @@ func (f *finder) values(r ref) ([]float64, error) {
 		values[i] = all[i*r.Width+r.element]
 	}
 	return values, nil
+}
+
+// texts returns each row's cell, or nothing for the zero ref.
+func (f *finder) texts(r ref) ([]string, error) {
+	if !r.found() {
+		return nil, nil
+	}
+	return r.Strings()
 }
 
 // measured is values, with NaN for each sentinel and all outside [low, high].

@@ -173,8 +173,8 @@ func (f *finder) reddeningOf(fam family) Reddening {
 func (f *finder) errorColumns(patterns []string, band int) []ref {
 	for _, pattern := range patterns {
 		n := 0
-		for _, b := range f.profile.Bands {
-			if len(f.byKey[key(strings.ReplaceAll(pattern, "*", b.Name))])+len(f.byKey[key(pattern)]) > 0 {
+		for b, band := range f.profile.Bands {
+			if len(f.byKey[key(strings.ReplaceAll(pattern, "*", band.Name))]) > 0 || len(f.bandCandidates(b, pattern)) > 0 {
 				n++
 			}
 		}

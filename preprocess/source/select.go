@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"nightshift/preprocess/sky"
@@ -23,8 +24,17 @@ const (
 	Parent
 	// BrightCopy is SDSS's first, rough detection of a bright object.
 	BrightCopy
+	// Unlocated is a label with neither an id nor a position.
+	Unlocated
 	NoRedshift
+	// WarnedRedshift is one that the table's warning or quality column rejects.
+	WarnedRedshift
+	// BadRedshift is not positive, or has a large or negative error.
 	BadRedshift
+	// NotPrimary is a spectrum that its survey has replaced by a better one.
+	NotPrimary
+	// Conflicting is one of a galaxy's spectra that disagree.
+	Conflicting
 	Duplicate
 	reasons
 )
@@ -32,7 +42,8 @@ const (
 func (r Reason) String() string {
 	return [...]string{
 		"kept", "stars", "quasars", "sky positions or artifacts", "parents of blends", "second copies of bright objects",
-		"without a redshift", "with an unreliable redshift", "duplicates",
+		"with no id or position", "without a redshift", "with a warning or a low grade", "with a redshift not above zero or a bad error",
+		"repeat spectra", "whose spectra disagree", "duplicates",
 	}[r]
 }
 
@@ -58,42 +69,55 @@ func (c Counts) String() string {
 // Galaxies returns the rows that the table does not call something else, each
 // id once, and counts the rest.
 func (c *Catalog) Galaxies() (rows []int, counts Counts) {
-	ids := seen{}
-	return c.filter(func(i int) Reason {
-		if ids.before(c.Sources[i].ID) {
-			return Duplicate
+	verdicts, ids := slices.Clone(c.Reasons), firstRows{}
+	for i, reason := range verdicts {
+		if reason == Kept && ids.of(c.Sources[i].ID, i) != i {
+			verdicts[i] = Duplicate
 		}
-		return Kept
-	})
+	}
+	return tally(verdicts)
 }
 
 // Labelled returns the rows fit to train or test on, and counts the rest. They
-// are galaxies with a reliable redshift. Of rows that share an id, or lie within
-// an arcsecond, or have neither and the same photometry, it keeps the first.
+// are galaxies with a reliable redshift. Rows that share an id, or lie within an
+// arcsecond, or have neither and the same photometry, are one galaxy: the first
+// is kept, or none if their redshifts disagree.
 func (c *Catalog) Labelled() (rows []int, counts Counts) {
 	const arcsecond = 1.0 / 3600
-	ids, photometry, positions := seen{}, seen{}, sky.NewIndex(arcsecond)
-	return c.filter(func(i int) Reason {
-		s := &c.Sources[i]
-		_, _, isNear := positions.Nearest(s.RA, s.Dec)
+	verdicts := slices.Clone(c.Reasons)
+	ids, photometry, positions := firstRows{}, firstRows{}, sky.NewIndex(arcsecond)
+	var placed []int // the row of each position
+	for i := range verdicts {
 		switch {
-		case math.IsNaN(c.Redshift[i]):
-			return NoRedshift
-		case c.doubtful[i]:
-			return BadRedshift
-		case ids.before(s.ID) || isNear || photometry.before(photometryKey(s)):
-			return Duplicate
+		case verdicts[i] != Kept:
+			continue
+		case c.verdicts == nil:
+			verdicts[i] = NoRedshift
+			continue
+		case c.verdicts[i] != Kept:
+			verdicts[i] = c.verdicts[i]
+			continue
 		}
-		positions.Add(s.RA, s.Dec)
-		return Kept
-	})
+		s := &c.Sources[i]
+		first := min(ids.of(s.ID, i), photometry.of(photometryKey(s), i))
+		if near, _, ok := positions.Nearest(s.RA, s.Dec); ok {
+			first = min(first, placed[near])
+		}
+		switch z := c.Redshift[first]; {
+		case first == i:
+			positions.Add(s.RA, s.Dec)
+			placed = append(placed, i)
+		case math.Abs(c.Redshift[i]-z) > largestError*(1+z):
+			verdicts[first], verdicts[i] = Conflicting, Conflicting
+		default:
+			verdicts[i] = Duplicate
+		}
+	}
+	return tally(verdicts)
 }
 
-func (c *Catalog) filter(judge func(row int) Reason) (rows []int, counts Counts) {
-	for i, reason := range c.Reasons {
-		if reason == Kept {
-			reason = judge(i)
-		}
+func tally(verdicts []Reason) (rows []int, counts Counts) {
+	for i, reason := range verdicts {
 		if counts[reason]++; reason == Kept {
 			rows = append(rows, i)
 		}
@@ -101,19 +125,26 @@ func (c *Catalog) filter(judge func(row int) Reason) (rows []int, counts Counts)
 	return rows, counts
 }
 
-type seen map[string]struct{}
+// firstRows holds the row in which each key was first seen.
+type firstRows map[string]int
 
-// before records a key and reports whether it was known. An empty key never is.
-func (s seen) before(key string) bool {
-	_, known := s[key]
-	s[key] = struct{}{}
-	return known && key != ""
+// of returns the first row with this row's key. An empty key matches no other.
+func (f firstRows) of(key string, row int) int {
+	if first, known := f[key]; known {
+		return first
+	}
+	if key != "" {
+		f[key] = row
+	}
+	return row
 }
 
+func (s *Source) isLocated() bool { return s.ID != "" || !math.IsNaN(s.RA) }
+
 // photometryKey is equal for sources with the same magnitudes and errors. It is
-// empty where a position can tell better, or a band is missing.
+// empty where an id or position can tell better, or a band is missing.
 func photometryKey(s *Source) string {
-	if s.Flags&(MissingBand|NoDust) != 0 || !math.IsNaN(s.RA) || s.ID != "" {
+	if s.Flags&(MissingBand|NoDust) != 0 || s.isLocated() {
 		return ""
 	}
 	k := make([]byte, 0, 128)

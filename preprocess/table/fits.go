@@ -1,19 +1,53 @@
 package table
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
 	"math"
+	"os"
 	"strconv"
 
 	"nightshift/preprocess/fits"
 )
 
-// parseFITS reads the first table, passing over the one of metadata that
-// TOPCAT and SExtractor put before the catalogue.
+const fitsMagic = "SIMPLE  ="
+
 func parseFITS(data []byte) (*Table, error) {
 	file, err := fits.Parse(data)
 	if err != nil {
 		return nil, err
 	}
+	return fitsTable(file)
+}
+
+// openFITS opens a file that is too large for memory, such as a whole survey's
+// spectra. The garbage collector closes it with the table.
+func openFITS(path string) (*Table, error) {
+	disk, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer disk.Close()
+	magic := make([]byte, len(fitsMagic))
+	if _, err := io.ReadFull(disk, magic); err != nil || string(magic) != fitsMagic {
+		return nil, fmt.Errorf("%s: %w", path, cmp.Or(err, errTooLarge))
+	}
+	file, err := fits.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	t, err := fitsTable(file)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return t, nil
+}
+
+// fitsTable reads the first table, passing over the one of metadata that
+// SExtractor puts before the catalogue.
+func fitsTable(file *fits.File) (*Table, error) {
 	objects := &fits.File{}
 	for _, hdu := range file.HDUs {
 		if hdu.IsTable() && hdu.Name() != "LDAC_IMHEAD" {

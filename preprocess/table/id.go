@@ -43,7 +43,9 @@ func (c *Column) IDs() ([]string, error) {
 		return nil, err
 	}
 	zeros, padded, exact := 0, "", false
-	for i, id := range ids {
+	for i := range ids {
+		id := strings.TrimSpace(ids[i])
+		ids[i] = id
 		if strings.ContainsAny(id, ".,+") {
 			var ok bool
 			if ids[i], ok = wholeNumber(id); !ok {

@@ -19,7 +19,7 @@ const (
 	// MaxBytes bounds a file, before and after decompression.
 	MaxBytes = 2<<30 - 1
 	// MaxRows bounds the rows.
-	MaxRows = 20_000_000
+	MaxRows = 30_000_000
 	// MaxColumns bounds the columns, and the length of a vector cell.
 	MaxColumns = 10_000
 	// MaxValues bounds the rows times the vector length of one column.
@@ -93,10 +93,11 @@ func (c *Column) Strings() ([]string, error) {
 	return values, nil
 }
 
-// ReadFile reads the table in a file, as Parse does.
+// ReadFile reads the table in a file, as Parse does. An uncompressed FITS file
+// may pass MaxBytes: its columns are then read from disk.
 func ReadFile(path string) (*Table, error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > MaxBytes {
-		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+		return openFITS(path)
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -111,7 +112,7 @@ func ReadFile(path string) (*Table, error) {
 
 var otherFormat = regexp.MustCompile(`^(<[?!a-zA-Z]|\[\s*\{|\{\s*")`)
 
-var errTooLarge = errors.New("the table is larger than the limit of 2 GiB: split it, or leave out columns")
+var errTooLarge = errors.New("the table is larger than the limit of 2 GiB: split it, leave out columns, or save it as uncompressed FITS")
 
 // Parse reads a table, knowing its format and compression by content. The
 // table keeps data, which must not change afterwards.
@@ -124,7 +125,7 @@ func Parse(data []byte) (*Table, error) {
 		return nil, err
 	}
 	switch {
-	case hasPrefix(data, "SIMPLE  ="):
+	case hasPrefix(data, fitsMagic):
 		return parseFITS(data)
 	case hasPrefix(data, "PAR1"):
 		return parseParquet(data)
