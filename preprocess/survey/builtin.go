@@ -1,9 +1,12 @@
 package survey
 
+// Set holds profiles by name.
+type Set = map[string]*Profile
+
 // Builtin returns the profiles that need no configuration, by name. Each call
 // returns new ones, which the caller may change.
-func Builtin() map[string]*Profile {
-	profiles := map[string]*Profile{}
+func Builtin() Set {
+	profiles := Set{}
 	for _, p := range []*Profile{SDSS(), des(), decam(), hsc(), rubin()} {
 		profiles[p.Name] = p
 	}
@@ -23,7 +26,7 @@ func SDSS() *Profile {
 				Gain: []float64{1.62, 1.825, 1.59, 1.6, 1.47, 2.17}},
 			{Name: "g", ZeroPoint: 22.5, Softening: 0.9e-10, Extinction: 3.303, FormerExtinction: 3.793,
 				Gain: []float64{3.32, 3.855, 3.845, 3.995, 4.05, 4.035}},
-			{Name: "r", ZeroPoint: 22.5, Softening: 1.2e-10, Extinction: 2.285, FormerExtinction: 2.751, MaxSeeing: 2.5, MinDepth: 21.5,
+			{Name: "r", ZeroPoint: 22.5, Softening: 1.2e-10, Extinction: 2.285, FormerExtinction: 2.751,
 				Gain: []float64{4.71, 4.6, 4.72, 4.76, 4.725, 4.895}},
 			{Name: "i", ZeroPoint: 22.5, Softening: 1.8e-10, Extinction: 1.698, FormerExtinction: 2.086,
 				Gain: []float64{5.165, 6.565, 4.86, 4.885, 4.64, 4.76}},
@@ -33,6 +36,8 @@ func SDSS() *Profile {
 		Reference:   "r",
 		PixelScale:  0.396,
 		Longitude:   -105.82,
+		MaxSeeing:   map[string]float64{"r": 2.5},
+		MinDepth:    map[string]float64{"r": 21.5},
 		Camera:      Camera{CountKey: "NMGY", DetectorKey: "CAMCOL"},
 		FilePattern: `^frame-(?P<band>[ugriz])-(?P<tile>.+?)` + fitsSuffix,
 		ColourCuts:  [][2]float64{{-0.911, 5.597}, {0.167, 2.483}, {0.029, 1.369}, {-0.452, 0.790}},
@@ -44,12 +49,14 @@ func des() *Profile {
 	return &Profile{
 		Name: "des",
 		Bands: []Band{
-			{Name: "g", Extinction: 3.186}, {Name: "r", Extinction: 2.140, MaxSeeing: 1.8, MinDepth: 22.5}, {Name: "i", Extinction: 1.569},
+			{Name: "g", Extinction: 3.186}, {Name: "r", Extinction: 2.140}, {Name: "i", Extinction: 1.569},
 			{Name: "z", Extinction: 1.196}, {Name: "y", Extinction: 1.048},
 		},
 		Reference:    "r",
 		PixelScale:   0.263,
 		Longitude:    -70.81,
+		MaxSeeing:    map[string]float64{"r": 1.8},
+		MinDepth:     map[string]float64{"r": 22.5},
 		ZeroPointKey: "MAGZERO",
 		// Bad: defect, amplifier, cosmic ray, edge bleed, crosstalk, edge, streak.
 		// Saturated: the pixel itself, and its bleed trail.
@@ -63,8 +70,7 @@ func des() *Profile {
 func decam() *Profile {
 	p := des()
 	p.Name = "decam"
-	reference := &p.Bands[p.ReferenceIndex()]
-	reference.MaxSeeing, reference.MinDepth = 2.2, 21.5
+	p.MaxSeeing["r"], p.MinDepth["r"] = 2.2, 21.5
 	p.Camera = Camera{GainKeys: []string{"GAINA", "GAINB"}, SaturationKeys: []string{"SATURATA", "SATURATB", "SATURATE"}}
 	p.Planes = map[Plane][]string{Science: {"ooi"}, Weight: {"oow"}, Flags: {"ood"}}
 	p.Mask = Mask{Saturated: []string{"3", "4"}, Codes: true} // saturated, and bleed trail
@@ -83,13 +89,15 @@ func hsc() *Profile {
 		Bands: []Band{
 			{Name: "g", ZeroPoint: 27, Extinction: 3.240},
 			{Name: "r", ZeroPoint: 27, Extinction: 2.276, Aliases: []string{"r2"}},
-			{Name: "i", ZeroPoint: 27, Extinction: 1.633, Aliases: []string{"i2"}, MaxSeeing: 1.5, MinDepth: 23.5},
+			{Name: "i", ZeroPoint: 27, Extinction: 1.633, Aliases: []string{"i2"}},
 			{Name: "z", ZeroPoint: 27, Extinction: 1.263},
 			{Name: "y", ZeroPoint: 27, Extinction: 1.075},
 		},
 		Reference:     "i",
 		PixelScale:    0.168,
 		Longitude:     -155.48,
+		MaxSeeing:     map[string]float64{"i": 1.5},
+		MinDepth:      map[string]float64{"i": 23.5},
 		ZeroPointKey:  "FLUXMAG0",
 		ZeroPointForm: FormFlux,
 		Mask:          PipelineMask(),
@@ -105,12 +113,14 @@ func rubin() *Profile {
 		Bands: []Band{
 			{Name: "u", ZeroPoint: nanojansky, Extinction: 4.145}, {Name: "g", ZeroPoint: nanojansky, Extinction: 3.237},
 			{Name: "r", ZeroPoint: nanojansky, Extinction: 2.273},
-			{Name: "i", ZeroPoint: nanojansky, Extinction: 1.684, MaxSeeing: 1.8, MinDepth: 22.5},
+			{Name: "i", ZeroPoint: nanojansky, Extinction: 1.684},
 			{Name: "z", ZeroPoint: nanojansky, Extinction: 1.323}, {Name: "y", ZeroPoint: nanojansky, Extinction: 1.088},
 		},
 		Reference:   "i",
 		PixelScale:  0.2,
 		Longitude:   -70.75,
+		MaxSeeing:   map[string]float64{"i": 1.8},
+		MinDepth:    map[string]float64{"i": 22.5},
 		Unit:        "nJy",
 		Mask:        PipelineMask(),
 		FilePattern: `^deep_?[cC]oadd(_calexp)?_(?P<tile>\d+_\d+)_(?P<band>[ugrizy])(_.*?)?` + fitsSuffix,

@@ -17,8 +17,9 @@ const (
 func (p *Profile) TileFlags(seeing, depth []float64) []string {
 	var blurred, shallow bool
 	for i, b := range p.Bands {
-		blurred = blurred || b.MaxSeeing > 0 && i < len(seeing) && seeing[i] > b.MaxSeeing
-		shallow = shallow || b.MinDepth > 0 && i < len(depth) && depth[i] < b.MinDepth
+		widest, brightest := p.MaxSeeing[b.Name], p.MinDepth[b.Name]
+		blurred = blurred || widest > 0 && i < len(seeing) && seeing[i] > widest
+		shallow = shallow || brightest > 0 && i < len(depth) && depth[i] < brightest
 	}
 	flags := []string{}
 	if blurred {

@@ -43,6 +43,11 @@ type Profile struct {
 	// ColourCuts bound each dereddened colour of neighbouring bands (u-g, g-r…)
 	// as {low, high}. Empty means no cuts.
 	ColourCuts [][2]float64 `yaml:"colour_cuts" json:"colour_cuts,omitempty"`
+	// MaxSeeing is the widest FWHM, in arcseconds, and MinDepth the brightest
+	// five-sigma limit for a star, of a tile that is not flagged, by the name of
+	// the band. A band that is absent, or zero, has no limit.
+	MaxSeeing map[string]float64 `yaml:"max_seeing" json:"max_seeing,omitempty"`
+	MinDepth  map[string]float64 `yaml:"min_depth" json:"min_depth,omitempty"`
 }
 
 // Band is one filter of a survey.
@@ -67,10 +72,6 @@ type Band struct {
 	// FormerExtinction is the A/E(B-V) that the survey's older catalogues
 	// used for their extinction columns, or zero if there is no other.
 	FormerExtinction float64 `yaml:"former_extinction" json:"former_extinction,omitempty"`
-	// MaxSeeing is the widest FWHM, in arcseconds, and MinDepth the brightest
-	// five-sigma limit for a star, of a tile that is not flagged. Zero means no limit.
-	MaxSeeing float64 `yaml:"max_seeing" json:"max_seeing,omitempty"`
-	MinDepth  float64 `yaml:"min_depth" json:"min_depth,omitempty"`
 }
 
 // ZeroPointForm is the meaning of the card that Profile.ZeroPointKey names.

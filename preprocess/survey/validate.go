@@ -52,6 +52,8 @@ func (p *Profile) Validate() error {
 	for i, cut := range p.ColourCuts {
 		f.unless(cut[0] < cut[1], "colour_cuts[%d] is %v, and must be [low, high]", i, cut)
 	}
+	p.checkLimits(&f, "max_seeing", p.MaxSeeing, 600)
+	p.checkLimits(&f, "min_depth", p.MinDepth, 40)
 	for _, plane := range slices.Sorted(maps.Keys(p.Planes)) {
 		f.unless(slices.Contains(planes, plane), "planes has %q, and may have only %v", plane, planes)
 	}
@@ -74,6 +76,13 @@ func (p *Profile) Validate() error {
 	return nil
 }
 
+func (p *Profile) checkLimits(f *faults, key string, limits map[string]float64, most float64) {
+	for _, band := range slices.Sorted(maps.Keys(limits)) {
+		f.unless(slices.Contains(p.BandNames(), band), "%s has band %q, and may have only %s", key, band, strings.Join(p.BandNames(), ", "))
+		f.unless(limits[band] >= 0 && limits[band] <= most, "%s is %g in band %s, and must be from 0 to %g", key, limits[band], band, most)
+	}
+}
+
 func (p *Profile) checkBand(f *faults, i int) {
 	b := p.Bands[i]
 	check := func(ok bool, format string, args ...any) {
@@ -89,8 +98,6 @@ func (p *Profile) checkBand(f *faults, i int) {
 	check(b.Extinction > 0 && b.Extinction < 20, "extinction is %g, and must be A/E(B-V), above 0 and below 20", b.Extinction)
 	check(b.FormerExtinction >= 0 && b.FormerExtinction < 20, "former_extinction is %g, and must be from 0 to 20", b.FormerExtinction)
 	check(b.Softening >= 0 && b.Softening < 1e-5, "softening is %g, and must be in maggies, from 0 to 1e-5", b.Softening)
-	check(b.MaxSeeing >= 0 && b.MaxSeeing <= 600, "max_seeing is %g, and must be from 0 to 600 arcseconds", b.MaxSeeing)
-	check(b.MinDepth >= 0 && b.MinDepth <= 40, "min_depth is %g, and must be a magnitude from 0 to 40", b.MinDepth)
 	for _, v := range slices.Concat(b.Gain, b.Saturation) {
 		check(v > 0 && !math.IsInf(v, 0), "gain and saturation must be positive, not %g", v)
 	}
