@@ -108,7 +108,7 @@ func (s *Scene) PixelFlags(x, y, petrosian float64) (flags source.Flags) {
 func (s *Scene) bandFlags(band int, x, y, radius float64) (flags source.Flags) {
 	p, b, place := s.patch, s.Bands[band], s.Place(band, x, y)
 	radius *= math.Sqrt(math.Abs(place.Det()))
-	if !place.Near(b.Frame, -1.25*radius) {
+	if !place.Near(b.Frame, -2*radius) { // the Petrosian aperture
 		flags |= source.Edge
 	}
 	if !place.Near(b.Frame, 0) {

@@ -26,11 +26,11 @@ func ReadPSField(file *fits.File, band string, width, height int) (*PSF, error) 
 	const grid = 4
 	image := &frame.Frame{Width: side, Height: side, Pixels: make([]float32, side*side), Saturation: math.Inf(1)}
 	b, p := NewBand(image, background.Flat(1e-6)), newPatch()
+	b.sharpest = float32(math.NaN()) // a drawing holds no cosmic rays
 	var stars []star
 	for k := range grid * grid {
 		x, y := (float64(k%grid)+0.5)*float64(width)/grid, (float64(k/grid)+0.5)*float64(height)/grid
 		drawModes(image.Pixels, modes, x, y)
-		b.sharpest = float32(math.Inf(-1))
 		if s, ok := p.measureStar(b, float64(side/2), float64(side/2), typicalSize); ok {
 			s.x, s.y, s.offsetX, s.offsetY = x, y, 0, 0
 			stars = append(stars, s)
