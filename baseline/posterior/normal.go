@@ -1,0 +1,85 @@
+package posterior
+
+import "math"
+
+// Normal is the distribution of a summary at one cosmology.
+type Normal struct {
+	Mean []float64
+	Cov  []float64 // row by row
+	// Simulations, if not zero, is the number N of simulations that Cov was
+	// estimated from. The likelihood is then (1 + Q/(N-1))^(-N/2), that of
+	// Sellentin & Heavens (2016), where a Gaussian has exp(-Q/2).
+	Simulations float64
+}
+
+// Model gives the distribution of a summary at any cosmology in a range.
+type Model func(Point) Normal
+
+// AddNuisance widens the distribution by a shift of all the means together,
+// whose standard deviation is shift.
+func (d Normal) AddNuisance(shift []float64) {
+	n := len(d.Mean)
+	for i := range n {
+		for j := range n {
+			d.Cov[i*n+j] += shift[i] * shift[j]
+		}
+	}
+}
+
+// ChiSquare returns Q = (data - mean)' Cov⁻¹ (data - mean).
+func (d Normal) ChiSquare(data []float64) float64 {
+	return d.factor().chiSquare(data, make([]float64, len(data)))
+}
+
+// factored is a Normal that is ready for many likelihoods.
+type factored struct {
+	mean        []float64
+	lower       []float64 // the Cholesky factor's rows, packed, with its diagonal inverted
+	logDet      float64
+	simulations float64
+}
+
+// factor gives NaN if the covariance is not positive definite.
+func (d Normal) factor() factored {
+	n := len(d.Mean)
+	f := factored{mean: d.Mean, lower: make([]float64, n*(n+1)/2), simulations: d.Simulations}
+	for i := range n {
+		row := f.lower[i*(i+1)/2:][:i+1]
+		for j := range row {
+			other, sum := f.lower[j*(j+1)/2:][:j+1], d.Cov[i*n+j]
+			for k := range j {
+				sum -= row[k] * other[k]
+			}
+			if j < i {
+				row[j] = sum * other[j]
+			} else {
+				row[j] = 1 / math.Sqrt(sum)
+				f.logDet += math.Log(sum)
+			}
+		}
+	}
+	return f
+}
+
+func (f factored) chiSquare(data, white []float64) (q float64) {
+	at := 0
+	for i, mean := range f.mean {
+		sum := data[i] - mean
+		for k, l := range f.lower[at : at+i] {
+			sum -= l * white[k]
+		}
+		white[i] = sum * f.lower[at+i]
+		q += white[i] * white[i]
+		at += i + 1
+	}
+	return q
+}
+
+// logLikelihood leaves out what does not depend on cosmology. The covariance is divided by weight.
+func (f factored) logLikelihood(data, white []float64, weight float64) float64 {
+	q := weight * f.chiSquare(data, white)
+	if n := f.simulations; n > 0 {
+		q = n * math.Log1p(q/(n-1))
+	}
+	return -(q + f.logDet) / 2
+}
