@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"slices"
 
 	"nightshift/preprocess/fits"
@@ -15,13 +16,9 @@ const qpAncillary = "ANCIL"
 // that holds NaN. It is far from any redshift, so it adds nothing to an n(z).
 const qpMissing = -99
 
-func quantileField(fields []Field) int {
-	return slices.IndexFunc(fields, func(f Field) bool { return f.Kind == Vector && f.Levels != nil })
-}
-
-func (e *fitsEncoder) writeEnsemble(out *fits.Writer, column int) error {
+func writeEnsemble(out *fits.Writer, s *spool, column int) error {
 	const parameterization = "quant"
-	levels := e.fields[column].Levels
+	levels := s.fields[column].Levels
 	meta, err := out.BeginTable(1, []fits.Field{
 		{Name: "pdf_name", Type: fits.Text, Repeat: len(parameterization)},
 		{Name: "pdf_version", Type: fits.Int64},
@@ -38,20 +35,23 @@ func (e *fitsEncoder) writeEnsemble(out *fits.Writer, column int) error {
 	if err := meta.Close(); err != nil {
 		return err
 	}
-	data, err := out.BeginTable(e.rows, []fits.Field{{Name: "locs", Type: fits.Float32, Repeat: len(levels)}},
+	data, err := out.BeginTable(s.rows, []fits.Field{{Name: "locs", Type: fits.Float32, Repeat: len(levels)}},
 		fits.Card{Key: "EXTNAME", Value: "DATA"}, fits.Card{Key: "COMMENT", Comment: "A row with no distribution is centred on -99."})
 	if err != nil {
 		return err
 	}
-	if err := e.replay(func(row []cell) {
-		// NaN sorts first, and so fails one of the tests wherever it is.
-		if q := row[column].vector; len(q) > 0 && q[0] <= q[len(q)-1] && slices.IsSorted(q) {
-			data.Floats(q)
-			return
+	if err := s.replay(func(row []cell) error {
+		q := row[column].items
+		valid := len(q) > 0 && !slices.ContainsFunc(q, func(c cell) bool { return c.null }) &&
+			slices.IsSortedFunc(q, func(a, b cell) int { return cmp.Compare(a.float, b.float) })
+		for i, level := range levels {
+			if valid {
+				data.Float(q[i].float)
+			} else {
+				data.Float(qpMissing + level - 0.5)
+			}
 		}
-		for _, level := range levels {
-			data.Float(qpMissing + level - 0.5)
-		}
+		return data.Err()
 	}); err != nil {
 		return err
 	}

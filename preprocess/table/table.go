@@ -1,5 +1,4 @@
-// Package table reads catalogues as FITS, CSV, ECSV, VOTable and Parquet, and
-// writes them as CSV, FITS and Parquet.
+// Package table reads and writes catalogues as FITS, CSV, ECSV, VOTable and Parquet.
 package table
 
 import (

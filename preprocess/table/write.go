@@ -1,129 +1,93 @@
 package table
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
-	"strings"
+	"runtime"
 )
 
-// Kind is the type of a column that is written.
-type Kind int
-
-// The kinds of column.
-const (
-	Float64 Kind = iota
-	Float32
-	Int64
-	Text
-	Bool
-	// Vector is a fixed number of float32 values in each row.
-	Vector
-)
-
-// Field describes a column that is written.
-type Field struct {
-	Name, Unit string
-	Kind       Kind
-	// Width is the length of a Vector.
-	Width int
-	// Levels, for a Vector of quantiles, are their Width probabilities. A FITS
-	// file with such a column is also a qp ensemble: qp.read gives one
-	// distribution for each row, with the table as its ancillary data. A row with
-	// none gets a placeholder about -99, because qp refuses NaN. Parquet keeps
-	// the levels as metadata.
-	Levels []float64
+// encoder turns rows into bytes. Where a format's header depends on the rows,
+// those go to a spool, from which finish writes the file.
+type encoder struct {
+	header string
+	// appendRow is called from several goroutines at once.
+	appendRow func(dst []byte, fields []Field, row []cell) []byte
+	footer    string
+	finish    func(out io.Writer, rows *spool) error
 }
 
-// Format is a file format that can be written.
-type Format string
-
-// The formats, named by their usual suffix.
-const (
-	CSV     Format = ".csv"
-	FITS    Format = ".fits"
-	Parquet Format = ".parquet"
-)
-
-// FormatOf returns the format that a file's name asks for.
-func FormatOf(path string) (Format, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".csv":
-		return CSV, nil
-	case ".fits", ".fit":
-		return FITS, nil
-	case ".parquet", ".pq":
-		return Parquet, nil
+func newEncoder(format Format, fields []Field) (encoder, error) {
+	switch format {
+	case CSV:
+		return plainCSV.encoder("", fields), nil
+	case ECSV:
+		return enhancedCSV.encoder(ecsvComments(fields), fields), nil
+	case VOTable:
+		return voTableEncoder(fields), nil
+	case FITS:
+		return encoder{appendRow: appendSpooled, finish: writeFITS}, nil
+	case Parquet:
+		return encoder{appendRow: appendSpooled, finish: writeParquet}, nil
 	}
-	return "", fmt.Errorf("cannot tell which format to write to %s: end its name in .csv, .fits or .parquet", path)
+	return encoder{}, fmt.Errorf("cannot write the format %q", format)
 }
 
-// cell is one checked value. Its field's kind says which member holds it.
-type cell struct {
-	null    bool
-	float   float64
-	integer int64 // 0 or 1 for Bool
-	text    string
-	vector  []float32
-}
-
-type encoder interface {
-	write(row []cell) error
-	// finish completes the output.
-	finish() error
-	// release frees what the encoder holds, finished or not.
-	release()
-}
+const writeBuffer = 256 << 10
 
 // Writer writes a table row by row, in memory that does not grow with the rows.
+// FITS and Parquet rows wait in a temporary file until Close.
 type Writer struct {
-	fields  []Field
-	encoder encoder
-	row     []cell
-	closed  bool
+	encoder
+	out    io.Writer
+	spool  *spool        // or nil
+	stream *bufio.Writer // into the spool, or else out
+	// chunks holds one for each goroutine that may encode.
+	chunks chan *chunk
+	closed bool
 	// file is the temporary file that Close renames to path, if Create made it.
 	file *os.File
 	path string
 }
 
+// chunk is where one goroutine encodes rows.
+type chunk struct {
+	row     *Row
+	bytes   []byte
+	extents []extent
+}
+
 // NewWriter starts a table on w. Close completes it, and leaves w open.
 func NewWriter(w io.Writer, format Format, fields []Field) (*Writer, error) {
-	if len(fields) == 0 {
-		return nil, errors.New("a table needs at least one column")
+	return newWriter(w, format, fields, "")
+}
+
+func newWriter(out io.Writer, format Format, fields []Field, spoolDir string) (*Writer, error) {
+	if err := checkFields(fields); err != nil {
+		return nil, err
 	}
-	seen := map[string]bool{}
-	for _, f := range fields {
-		if f.Name == "" || seen[f.Name] || f.Kind == Vector && (f.Width < 1 || f.Levels != nil && len(f.Levels) != f.Width) {
-			return nil, fmt.Errorf("column %q needs a name of its own and, if a vector, a width that fits its levels", f.Name)
-		}
-		seen[f.Name] = true
-	}
-	out := &Writer{fields: fields, row: make([]cell, len(fields))}
-	var err error
-	switch format {
-	case CSV:
-		out.encoder, err = newCSVEncoder(w, fields)
-	case FITS:
-		dir := ""
-		if file, ok := w.(*os.File); ok && strings.HasSuffix(file.Name(), partialSuffix) {
-			dir = filepath.Dir(file.Name()) // It has room for the table, which /tmp may not.
-		}
-		out.encoder, err = newFITSEncoder(w, fields, dir)
-	case Parquet:
-		out.encoder = newParquetEncoder(w, fields)
-	default:
-		err = fmt.Errorf("cannot write the format %q", format)
-	}
+	e, err := newEncoder(format, fields)
 	if err != nil {
 		return nil, err
 	}
-	return out, nil
+	w := &Writer{encoder: e, out: out, chunks: make(chan *chunk, runtime.GOMAXPROCS(0)+1)}
+	if e.finish != nil {
+		if w.spool, err = newSpool(fields, spoolDir); err != nil {
+			return nil, err
+		}
+		out = w.spool.file
+	}
+	for range cap(w.chunks) {
+		w.chunks <- &chunk{row: newRow(fields), extents: make([]extent, len(fields))}
+	}
+	w.stream = bufio.NewWriterSize(out, writeBuffer)
+	_, _ = w.stream.WriteString(e.header) // The stream keeps its error.
+	return w, nil
 }
-
-const partialSuffix = ".partial"
 
 // Create starts a table in the format that path's suffix names. The file
 // appears, whole, at Close; until then an older file of that name is untouched.
@@ -132,11 +96,12 @@ func Create(path string, fields []Field) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Create(fmt.Sprintf("%s.%d%s", path, os.Getpid(), partialSuffix))
+	file, err := os.Create(fmt.Sprintf("%s.%d.partial", path, os.Getpid()))
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
-	w, err := NewWriter(file, format, fields)
+	// That folder has room for the table, which the system's may not.
+	w, err := newWriter(file, format, fields, filepath.Dir(path))
 	if err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
@@ -144,51 +109,68 @@ func Create(path string, fields []Field) (*Writer, error) {
 	return w, nil
 }
 
-// Write adds a row, with a value for each field: float64 or float32 for the
-// float kinds, int64, int32 or int for Int64, and string, bool and []float32.
-// NULL is nil, or NaN, or an empty string or vector.
+// Write adds a row, with a value for each field as Row.Value takes them.
 func (w *Writer) Write(values ...any) error {
+	c := <-w.chunks
+	defer func() { w.chunks <- c }()
+	err := w.encode(c, 0, 1, func(_ int, row *Row) {
+		for _, value := range values {
+			row.Value(value)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return w.emit(c, 1)
+}
+
+// WriteRows adds n rows in order, encoding them on all cores: fill is called
+// from several goroutines at once, and gives row i its values.
+func (w *Writer) WriteRows(n int, fill func(i int, row *Row)) error {
+	const rowsPerChunk = 2048
+	// Each chunk waits for the one before it, and passes on the first error.
+	turn := make(chan error, 1)
+	turn <- nil
+	for from := 0; from < n; from += rowsPerChunk {
+		c, to, before, done := <-w.chunks, min(n, from+rowsPerChunk), turn, make(chan error, 1)
+		go func() {
+			err := w.encode(c, from, to, fill)
+			if err = cmp.Or(<-before, err); err == nil {
+				err = w.emit(c, to-from)
+			}
+			w.chunks <- c
+			done <- err
+		}()
+		turn = done
+	}
+	return <-turn
+}
+
+func (w *Writer) encode(c *chunk, from, to int, fill func(int, *Row)) error {
 	if w.closed {
 		return os.ErrClosed
 	}
-	if len(values) != len(w.fields) {
-		return fmt.Errorf("a row has %d values for %d columns", len(values), len(w.fields))
-	}
-	for i, value := range values {
-		var ok bool
-		if w.row[i], ok = w.fields[i].cell(value); !ok {
-			return fmt.Errorf("column %s cannot hold the %T %v", w.fields[i].Name, value, value)
+	c.bytes = c.bytes[:0]
+	clear(c.extents)
+	for i := from; i < to; i++ {
+		fill(i, c.row)
+		if err := c.row.end(); err != nil {
+			return err
+		}
+		c.bytes = w.appendRow(c.bytes, c.row.fields, c.row.cells)
+		if w.spool != nil {
+			measure(c.extents, c.row.fields, c.row.cells)
 		}
 	}
-	return w.encoder.write(w.row)
+	return nil
 }
 
-func (f *Field) cell(value any) (cell, bool) {
-	isFloat := f.Kind == Float64 || f.Kind == Float32
-	switch v := value.(type) {
-	case nil:
-		return cell{null: true}, true
-	case float64:
-		return cell{float: v, null: math.IsNaN(v)}, isFloat
-	case float32:
-		return cell{float: float64(v), null: math.IsNaN(float64(v))}, isFloat
-	case int64:
-		return cell{integer: v}, f.Kind == Int64
-	case int32:
-		return cell{integer: int64(v)}, f.Kind == Int64
-	case int:
-		return cell{integer: int64(v)}, f.Kind == Int64
-	case string:
-		return cell{text: v, null: v == ""}, f.Kind == Text
-	case bool:
-		if v {
-			return cell{integer: 1}, f.Kind == Bool
-		}
-		return cell{}, f.Kind == Bool
-	case []float32:
-		return cell{vector: v, null: len(v) == 0}, f.Kind == Vector && (len(v) == 0 || len(v) == f.Width)
+func (w *Writer) emit(c *chunk, rows int) error {
+	if w.spool != nil {
+		w.spool.count(rows, c.extents)
 	}
-	return cell{}, false
+	_, err := w.stream.Write(c.bytes)
+	return err
 }
 
 // Close completes the table. It does nothing after a Close or Discard.
@@ -197,7 +179,12 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	defer w.Discard()
-	if err := w.encoder.finish(); err != nil || w.file == nil {
+	_, _ = w.stream.WriteString(w.footer) // The stream keeps its error.
+	err := w.stream.Flush()
+	if err == nil && w.spool != nil {
+		err = w.finish(w.out, w.spool)
+	}
+	if err != nil || w.file == nil {
 		return err
 	}
 	if err := w.file.Close(); err != nil {
@@ -213,7 +200,9 @@ func (w *Writer) Discard() {
 		return
 	}
 	w.closed = true
-	w.encoder.release()
+	if w.spool != nil {
+		_ = w.spool.file.Close()
+	}
 	if w.file != nil {
 		// Both fail, harmlessly, when Close has renamed the file.
 		_ = w.file.Close()

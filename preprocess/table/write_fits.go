@@ -1,166 +1,102 @@
 package table
 
 import (
-	"bufio"
-	"encoding/binary"
-	"fmt"
+	"bytes"
 	"io"
-	"math"
-	"os"
 	"slices"
+	"strconv"
 
 	"nightshift/preprocess/fits"
 )
 
-// fitsEncoder keeps the rows in a temporary file until the last has come,
-// because a FITS header states their number and the width of each text column.
-type fitsEncoder struct {
-	out    io.Writer
-	fields []Field
-	// columns gain their text widths and null markers as rows come.
-	columns []fits.Field
-	rows    int
-	file    *os.File
-	spool   *bufio.Writer
-	record  []byte
-}
-
-var fitsTypes = map[Kind]fits.Type{
-	Float64: fits.Float64, Float32: fits.Float32, Int64: fits.Int64, Text: fits.Text, Bool: fits.Bool, Vector: fits.Float32,
-}
-
-// newFITSEncoder spools in the folder dir, or in the system's if it is empty.
-func newFITSEncoder(w io.Writer, fields []Field, dir string) (*fitsEncoder, error) {
-	file, err := os.CreateTemp(dir, ".nightshift-rows-*")
-	if err != nil {
-		return nil, err
+// writeFITS writes a binary table. Arrays are padded with NULL to the longest.
+func writeFITS(w io.Writer, s *spool) error {
+	columns := make([]fits.Field, len(s.fields))
+	for i, f := range s.fields {
+		columns[i] = fitsField(f, s.extents[i])
 	}
-	// The open file outlives its name, so that a killed process leaves nothing.
-	_ = os.Remove(file.Name())
-	e := &fitsEncoder{out: w, fields: fields, file: file, spool: bufio.NewWriterSize(file, writeBuffer)}
-	for _, f := range fields {
-		column := fits.Field{Name: f.Name, Unit: f.Unit, Type: fitsTypes[f.Kind]}
-		if f.Kind == Vector {
-			column.Repeat = f.Width
-		}
-		e.columns = append(e.columns, column)
-	}
-	return e, nil
-}
-
-// write spools the row's length, and then for each cell a byte that says
-// whether it is there, and its value.
-func (e *fitsEncoder) write(row []cell) error {
-	order := binary.LittleEndian
-	b := order.AppendUint32(e.record[:0], 0)
-	for i, c := range row {
-		if c.null {
-			b, e.columns[i].Nullable = append(b, 0), true
-			continue
-		}
-		b = append(b, 1)
-		switch e.fields[i].Kind {
-		case Float64, Float32:
-			b = order.AppendUint64(b, math.Float64bits(c.float))
-		case Int64, Bool:
-			b = order.AppendUint64(b, uint64(c.integer))
-		case Text:
-			b = append(order.AppendUint64(b, uint64(len(c.text))), c.text...)
-			e.columns[i].Repeat = max(e.columns[i].Repeat, len(c.text))
-		case Vector:
-			for _, v := range c.vector {
-				b = order.AppendUint32(b, math.Float32bits(v))
-			}
-		}
-	}
-	order.PutUint32(b, uint32(len(b)-4))
-	e.record, e.rows = b, e.rows+1
-	_, err := e.spool.Write(b)
-	return err
-}
-
-// replay passes each spooled row to use.
-func (e *fitsEncoder) replay(use func(row []cell)) error {
-	order := binary.LittleEndian
-	in := bufio.NewReaderSize(io.NewSectionReader(e.file, 0, math.MaxInt64), writeBuffer)
-	row := make([]cell, len(e.fields))
-	var length [4]byte
-	for range e.rows {
-		_, err := io.ReadFull(in, length[:])
-		if err == nil {
-			n := int(order.Uint32(length[:]))
-			e.record = slices.Grow(e.record[:0], n)[:n]
-			_, err = io.ReadFull(in, e.record)
-		}
-		if err != nil {
-			return fmt.Errorf("reading the rows back: %w", err)
-		}
-		b := e.record
-		for i, f := range e.fields {
-			c := &row[i]
-			c.null, c.vector, b = b[0] == 0, c.vector[:0], b[1:]
-			switch {
-			case c.null:
-			case f.Kind == Vector:
-				for range f.Width {
-					c.vector, b = append(c.vector, math.Float32frombits(order.Uint32(b))), b[4:]
-				}
-			default:
-				word := order.Uint64(b)
-				if c.float, c.integer, b = math.Float64frombits(word), int64(word), b[8:]; f.Kind == Text {
-					c.text, b = string(b[:word]), b[word:]
-				}
-			}
-		}
-		use(row)
-	}
-	return nil
-}
-
-func (e *fitsEncoder) finish() error {
-	if err := e.spool.Flush(); err != nil {
-		return err
-	}
-	quantiles := quantileField(e.fields)
 	var cards []fits.Card
+	quantiles := slices.IndexFunc(s.fields, func(f Field) bool { return f.Levels != nil })
 	if quantiles >= 0 {
 		cards = append(cards, fits.Card{Key: "EXTNAME", Value: qpAncillary, Comment: "the catalogue, under the name that qp reads"})
 	}
-	out := fits.NewWriter(e.out)
-	t, err := out.BeginTable(e.rows, e.columns, cards...)
+	if slices.ContainsFunc(s.fields, func(f Field) bool { return f.Kind == Time }) {
+		cards = append(cards, fits.Card{Key: "TIMESYS", Value: "UTC"})
+	}
+	out := fits.NewWriter(w)
+	t, err := out.BeginTable(s.rows, columns, append(cards, descriptionCards(s.fields)...)...)
 	if err != nil {
 		return err
 	}
-	if err := e.replay(func(row []cell) { e.put(t, row) }); err != nil {
+	if err := s.replay(func(row []cell) error {
+		for i := range row {
+			putFITS(t, &columns[i], s.fields[i].Kind, &row[i])
+		}
+		return t.Err()
+	}); err != nil {
 		return err
 	}
 	if err := t.Close(); err != nil || quantiles < 0 {
 		return err
 	}
-	return e.writeEnsemble(out, quantiles)
+	return writeEnsemble(out, s, quantiles)
 }
 
-func (e *fitsEncoder) put(t *fits.TableWriter, row []cell) {
-	for i, c := range row {
-		switch f := &e.fields[i]; {
-		case c.null && f.Kind == Vector:
-			for range f.Width {
-				t.Null()
-			}
-		case c.null:
-			t.Null()
-		case f.Kind == Vector:
-			t.Floats(c.vector)
-		case f.Kind == Int64:
-			t.Int(c.integer)
-		case f.Kind == Bool:
-			t.Bool(c.integer != 0)
-		case f.Kind == Text:
-			t.Text(c.text)
-		default:
-			t.Float(c.float)
+func fitsField(f Field, e extent) fits.Field {
+	types := [...]fits.Type{Float64: fits.Float64, Float32: fits.Float32, Int64: fits.Int64, Text: fits.Text, Bool: fits.Bool, Time: fits.Text}
+	column := fits.Field{Name: f.Name, Unit: f.Unit, Type: types[f.Kind.element()], Repeat: max(1, f.Width, e.most)}
+	column.Nullable = e.hasNull || f.Kind.isArray() && f.Width == 0
+	switch {
+	case f.Kind == Time:
+		column.Repeat = e.asText - len("Z")
+	case f.Kind.isTextual():
+		column.Repeat = max(e.bytes, e.asText)
+	case column.Type == fits.Bool && column.Nullable:
+		column.Type = fits.Uint8 // astropy reads an undefined logical as false.
+	}
+	return column
+}
+
+// descriptionCards gives each description as TOPCAT reads it, and as astropy does.
+func descriptionCards(fields []Field) (cards []fits.Card) {
+	for i, f := range fields {
+		if f.Description != "" {
+			cards = append(cards, fits.Card{Key: "TCOMM" + strconv.Itoa(i+1), Value: f.Description})
 		}
 	}
+	if cards == nil {
+		return nil
+	}
+	const width = 70 // A backslash in the next place joins the following line.
+	for _, line := range slices.Concat([]string{"--BEGIN-ASTROPY-SERIALIZED-COLUMNS--"}, astropyColumns(fields), []string{"meta: {}", "--END-ASTROPY-SERIALIZED-COLUMNS--"}) {
+		for ; len(line) > width; line = line[width:] {
+			cards = append(cards, fits.Card{Key: "COMMENT", Comment: line[:width] + `\`})
+		}
+		cards = append(cards, fits.Card{Key: "COMMENT", Comment: line})
+	}
+	return cards
 }
 
-func (e *fitsEncoder) release() { _ = e.file.Close() }
+func putFITS(t *fits.TableWriter, column *fits.Field, kind Kind, c *cell) {
+	switch {
+	case kind.isArray() && !kind.isTextual():
+		for i := range c.items {
+			putFITS(t, column, kind.element(), &c.items[i])
+		}
+		for range column.Repeat - len(c.items) {
+			t.Null()
+		}
+	case c.null:
+		t.Null()
+	case kind.isFloat():
+		t.Float(c.float)
+	case kind == Text:
+		t.Text(c.text)
+	case kind.isTextual():
+		t.Text(string(bytes.TrimSuffix(appendAsText(nil, kind, c), []byte("Z")))) // A FITS time has no zone.
+	case column.Type == fits.Bool:
+		t.Bool(c.integer != 0)
+	default:
+		t.Int(c.integer)
+	}
+}

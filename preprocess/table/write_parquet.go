@@ -6,22 +6,11 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
 )
-
-// astropyMetadata is the key under which astropy keeps a Parquet table's
-// units, as the YAML of an ECSV header.
-const astropyMetadata = "table_meta_yaml"
-
-type parquetEncoder struct {
-	out    *parquet.Writer
-	fields []Field
-	row    parquet.Row
-	// longest holds the length of each text column's longest value.
-	longest []int
-}
 
 // orderedGroup keeps the columns in their order, which parquet.Group sorts.
 type orderedGroup struct {
@@ -31,76 +20,145 @@ type orderedGroup struct {
 
 func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
-func newParquetEncoder(w io.Writer, fields []Field) *parquetEncoder {
-	nodes := map[Kind]parquet.Node{
+func parquetSchema(fields []Field) *parquet.Schema {
+	nodes := [...]parquet.Node{
 		Float64: parquet.Leaf(parquet.DoubleType), Float32: parquet.Leaf(parquet.FloatType), Int64: parquet.Leaf(parquet.Int64Type),
-		Text: parquet.String(), Bool: parquet.Leaf(parquet.BooleanType), Vector: parquet.List(parquet.Leaf(parquet.FloatType)),
+		Text: parquet.String(), Bool: parquet.Leaf(parquet.BooleanType), Time: parquet.Timestamp(parquet.Microsecond),
 	}
-	types := map[Kind]string{Float64: "float64", Float32: "float32", Int64: "int64", Text: "string", Bool: "bool", Vector: "float32"}
 	root := orderedGroup{Group: parquet.Group{}}
-	var header strings.Builder
-	header.WriteString("datatype:\n")
 	for _, f := range fields {
-		root.Group[f.Name] = parquet.Optional(nodes[f.Kind])
-		root.fields = append(root.fields, parquet.Group{f.Name: root.Group[f.Name]}.Fields()[0])
-		column := map[string]any{"name": f.Name, "datatype": types[f.Kind]}
-		if f.Unit != "" {
-			column["unit"] = f.Unit
+		node := parquet.Optional(nodes[f.Kind.element()])
+		if f.Kind.isArray() {
+			node = parquet.Optional(parquet.List(node))
 		}
-		if f.Levels != nil {
-			column["meta"] = map[string]any{"levels": f.Levels}
+		root.Group[f.Name] = node
+		root.fields = append(root.fields, parquet.Group{f.Name: node}.Fields()[0])
+	}
+	return parquet.NewSchema("table", root)
+}
+
+// writeParquet writes the rows, with metadata that keeps integers exact.
+//
+// pandas and astropy both read an integer column that has a NULL as floats,
+// which round an id. pandas can be told otherwise. astropy needs the column
+// again as NAME.data and NAME.mask, so those are added where it would round.
+func writeParquet(w io.Writer, s *spool) error {
+	fields := slices.Clone(s.fields)
+	var masked []int
+	for i, f := range s.fields {
+		if e := s.extents[i]; f.Kind == Int64 && e.hasNull && e.hasLarge {
+			masked = append(masked, i)
+			fields = append(fields, Field{Name: f.Name + ".data", Kind: Int64}, Field{Name: f.Name + ".mask", Kind: Bool})
 		}
-		described, _ := json.Marshal(column) // JSON is YAML too.
-		fmt.Fprintf(&header, "- %s\n", described)
+	}
+	if err := checkFields(fields); err != nil {
+		return err
 	}
 	// A row group is held in memory until it is full.
-	const rowsPerGroup = 1 << 17
-	return &parquetEncoder{fields: fields, longest: make([]int, len(fields)), out: parquet.NewWriter(w, parquet.NewSchema("table", root),
-		parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsPerGroup), parquet.KeyValueMetadata(astropyMetadata, header.String()))}
-}
-
-func (e *parquetEncoder) write(row []cell) error {
-	values := e.row[:0]
-	for i, c := range row {
-		v, defined := parquet.NullValue(), 1
-		switch f := &e.fields[i]; {
-		case f.Kind == Vector:
-			// A missing vector is all NaN, so that readers can stack the rows.
-			if c.null {
-				c.vector = slices.Repeat([]float32{float32(math.NaN())}, f.Width)
-			}
-			for j, x := range c.vector {
-				values = append(values, parquet.FloatValue(x).Level(min(j, 1), 2, i))
-			}
-			continue
-		case f.Kind == Text: // Empty, not null, which astropy cannot read.
-			v = parquet.ByteArrayValue([]byte(strings.ToValidUTF8(c.text, "\uFFFD")))
-			e.longest[i] = max(e.longest[i], len(c.text))
-		case c.null:
-			defined = 0
-		case f.Kind == Float64:
-			v = parquet.DoubleValue(c.float)
-		case f.Kind == Float32:
-			v = parquet.FloatValue(float32(c.float))
-		case f.Kind == Int64:
-			v = parquet.Int64Value(c.integer)
-		case f.Kind == Bool:
-			v = parquet.BooleanValue(c.integer != 0)
-		}
-		values = append(values, v.Level(0, defined, i))
+	const valuesPerGroup, rowsPerBatch = 4 << 20, 64
+	weight := len(fields)
+	for _, e := range s.extents {
+		weight += e.most + (e.bytes+e.asText)/8
 	}
-	e.row = values
-	_, err := e.out.WriteRows([]parquet.Row{values})
-	return err
-}
-
-func (e *parquetEncoder) finish() error {
-	for i, f := range e.fields {
-		if f.Kind == Text { // astropy warns without it.
-			e.out.SetKeyValueMetadata("table::len::"+f.Name, fmt.Sprint(max(1, e.longest[i])))
+	out := parquet.NewWriter(w, parquetSchema(fields), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(1+valuesPerGroup/weight)),
+		parquet.KeyValueMetadata(astropyMetadata, astropyHeader(fields, masked)), parquet.KeyValueMetadata("pandas", pandasMetadata(s)))
+	for i, f := range s.fields {
+		if f.Kind.element() == Text { // astropy warns without it.
+			out.SetKeyValueMetadata("table::len::"+f.Name, strconv.Itoa(max(1, s.extents[i].bytes)))
 		}
 	}
-	return e.out.Close()
+	batch, filled := make([]parquet.Row, rowsPerBatch), 0
+	flush := func() error {
+		_, err := out.WriteRows(batch[:filled])
+		filled = 0
+		return err
+	}
+	if err := s.replay(func(row []cell) error {
+		values := batch[filled][:0]
+		for i := range row {
+			values = appendParquet(values, i, &fields[i], &row[i])
+		}
+		for k, i := range masked {
+			values = append(values, parquet.Int64Value(row[i].integer).Level(0, 1, len(row)+2*k), parquet.BooleanValue(row[i].null).Level(0, 1, len(row)+2*k+1))
+		}
+		if batch[filled], filled = values, filled+1; filled == len(batch) {
+			return flush()
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	return out.Close()
 }
 
-func (*parquetEncoder) release() {}
+// appendParquet adds a cell's values. A definition level counts the optional
+// parts that are there: the cell, an item of its list, and that item's value.
+// NULL text is written empty, since astropy would read the word None.
+func appendParquet(values parquet.Row, column int, f *Field, c *cell) parquet.Row {
+	kind := f.Kind.element()
+	switch {
+	case !f.Kind.isArray():
+		v, defined := parquetValue(kind, c)
+		return append(values, v.Level(0, defined, column))
+	case c.null && kind.isFloat() && f.Width > 0: // All NaN, so that readers can stack the rows.
+		c = &cell{items: slices.Repeat([]cell{{float: math.NaN()}}, f.Width)}
+	case c.null && kind != Text:
+		return append(values, parquet.NullValue().Level(0, 0, column))
+	case len(c.items) == 0:
+		return append(values, parquet.NullValue().Level(0, 1, column))
+	}
+	for i := range c.items {
+		v, defined := parquetValue(kind, &c.items[i])
+		values = append(values, v.Level(min(i, 1), 2+defined, column))
+	}
+	return values
+}
+
+func parquetValue(kind Kind, c *cell) (v parquet.Value, defined int) {
+	switch {
+	case c.null && kind == Text:
+		return parquet.ByteArrayValue([]byte{}), 1
+	case c.null:
+		return parquet.NullValue(), 0
+	case kind == Text:
+		return parquet.ByteArrayValue([]byte(c.text)), 1
+	case kind == Float64:
+		return parquet.DoubleValue(c.float), 1
+	case kind == Float32:
+		return parquet.FloatValue(float32(c.float)), 1
+	case kind == Bool:
+		return parquet.BooleanValue(c.integer != 0), 1
+	}
+	return parquet.Int64Value(c.integer), 1
+}
+
+func astropyHeader(fields []Field, masked []int) string {
+	lines := astropyColumns(fields)
+	if len(masked) > 0 {
+		lines = append(lines, "meta:", "  __serialized_columns__:")
+	}
+	for _, i := range masked {
+		const part = "!astropy.table.SerializedColumn {name: %+q}"
+		f := fields[i]
+		lines = append(lines, fmt.Sprintf("    %+q: {__class__: astropy.table.column.MaskedColumn, __info__: {%s}, data: "+part+", mask: "+part+"}",
+			f.Name, strings.TrimPrefix(astropyInfo(f), ", "), f.Name+".data", f.Name+".mask"))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// pandasMetadata asks for pandas' nullable types where a column needs them.
+func pandasMetadata(s *spool) string {
+	columns := []map[string]any{}
+	for i, f := range s.fields {
+		if nullable := map[Kind]string{Int64: "Int64", Bool: "boolean"}[f.Kind]; nullable != "" && s.extents[i].hasNull {
+			columns = append(columns, map[string]any{
+				"name": f.Name, "field_name": f.Name, "pandas_type": numpyTypes[f.Kind], "numpy_type": nullable, "metadata": nil,
+			})
+		}
+	}
+	text, _ := json.Marshal(map[string]any{"index_columns": []string{}, "column_indexes": []string{}, "columns": columns}) // It is all text.
+	return string(text)
+}
