@@ -33,6 +33,7 @@ func addGaussiansWide(dst, x, y []float32, cx, cy float32, terms []Gaussian) (do
 		}
 		sum.Store(dst[done:])
 	}
+	Settle()
 	return done
 }
 
@@ -64,5 +65,6 @@ func shapeSlopesWide(dst *[4][]float32, x, y []float32, cx, cy float32, terms []
 		b.Store(dst[2][done:])
 		c.Store(dst[3][done:])
 	}
+	Settle()
 	return done
 }

@@ -19,6 +19,7 @@ func subtractLineWide(dst, src []float32, level, slope float32) (done int) {
 		v.Sub(line).Masked(v.Abs().Less(limit)).Store(dst[done : done+n])
 		line = line.Add(step)
 	}
+	Settle()
 	return done
 }
 
@@ -47,6 +48,7 @@ func convolveWide(dst, src []float32, stride int, taps []float32) (done int) {
 		}
 		a.Store(dst[done:])
 	}
+	Settle()
 	return done
 }
 
@@ -59,6 +61,7 @@ func maxWide(values []float32) (top float32, done int) {
 	}
 	var parts [Block]float32
 	tops.Store(parts[:])
+	Settle()
 	for _, v := range parts[:n] {
 		if v > top {
 			top = v
@@ -73,6 +76,7 @@ func addScaledWide(dst, src []float32, factor float32) (done int) {
 		d := dst[done : done+n]
 		simd.LoadFloat32s(src[done:done+n]).MulAdd(f, simd.LoadFloat32s(d)).Store(d)
 	}
+	Settle()
 	return done
 }
 
@@ -82,6 +86,7 @@ func scaleWide(values []float32, factor float32) (done int) {
 		v := values[done : done+n]
 		simd.LoadFloat32s(v).Mul(f).Store(v)
 	}
+	Settle()
 	return done
 }
 
@@ -98,6 +103,7 @@ func addNoisyWide(dst, light, deviates []float32, variance, perUnit float32) (do
 		l := simd.LoadFloat32s(light[done:])
 		l.MulAdd(slope, sky).Sqrt().MulAdd(simd.LoadFloat32s(deviates[done:]), l).Store(dst[done:])
 	}
+	Settle()
 	return done
 }
 
@@ -110,7 +116,9 @@ func clippedWide(values []float32, centre, limit float32) (count, sum, squares f
 		d = d.Masked(keep)
 		s0, s1, s2 = s0.Add(one.Masked(keep)), s1.Add(d), d.MulAdd(d, s2)
 	}
-	return total(s0), total(s1), total(s2), done
+	count, sum, squares = total(s0), total(s1), total(s2)
+	Settle()
+	return count, sum, squares, done
 }
 
 func dotWide(a, b, c []float32) (sum float64, done int) {
@@ -119,7 +127,9 @@ func dotWide(a, b, c []float32) (sum float64, done int) {
 	for n := s.Len(); done+n <= len(a); done += n {
 		s = s.Add(simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Mul(simd.LoadFloat32s(c[done : done+n])))
 	}
-	return total(s), done
+	sum = total(s)
+	Settle()
+	return sum, done
 }
 
 func multiplyWide(dst, a, b []float32) (done int) {
@@ -127,6 +137,7 @@ func multiplyWide(dst, a, b []float32) (done int) {
 	for n := v.Len(); done+n <= len(dst); done += n {
 		simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Store(dst[done : done+n])
 	}
+	Settle()
 	return done
 }
 
@@ -136,6 +147,7 @@ func reweightWide(dst, weight, model, softening []float32, linear float32) (done
 		w, m := simd.LoadFloat32s(weight[done:]), simd.LoadFloat32s(model[done:])
 		w.Div(simd.LoadFloat32s(softening[done:]).MulAdd(m, slope).MulAdd(w.Mul(m), one)).Store(dst[done:])
 	}
+	Settle()
 	return done
 }
 
@@ -148,6 +160,7 @@ func skipBelowWide(values []float32, limit float32) (done int) {
 			break
 		}
 	}
+	Settle()
 	return done
 }
 
@@ -169,5 +182,6 @@ func productsWide(mutual *[4][4]float64, withData *[4]float64, series *[4][]floa
 	m[1] = [4]float64{m[0][1], total(bb), total(bc), total(bd)}
 	m[2] = [4]float64{m[0][2], m[1][2], total(cc), total(cd)}
 	m[3] = [4]float64{m[0][3], m[1][3], m[2][3], total(dd)}
+	Settle()
 	return done
 }
