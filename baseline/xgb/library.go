@@ -29,7 +29,9 @@ type handle uintptr
 // library is the part of XGBoost's C API that is used. Its errors and random
 // state belong to a thread, so callers lock their goroutine to one.
 type library struct {
-	path          string
+	path                string
+	major, minor, patch int32
+
 	version       func(major, minor, patch *int32)
 	lastError     func() string
 	createMatrix  func(values *float32, rows, columns uint64, missing float32, out *handle, threads int32) int32
@@ -55,18 +57,15 @@ func Library() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var major, minor, patch int32
-	lib.version(&major, &minor, &patch)
-	return fmt.Sprintf("XGBoost %d.%d.%d (%s)", major, minor, patch, lib.path), nil
+	return fmt.Sprintf("XGBoost %d.%d.%d (%s)", lib.major, lib.minor, lib.patch, lib.path), nil
 }
 
 func openLibrary() (*library, error) {
-	paths := []string{
-		"libxgboost.so", "libxgboost.so.3", "libxgboost.so.0", "libxgboost.dylib", "/opt/homebrew/lib/libxgboost.dylib",
-	}
+	var paths []string // those likely to be newer first
 	if prefix := os.Getenv("CONDA_PREFIX"); prefix != "" {
-		paths = append(paths, filepath.Join(prefix, "lib", "libxgboost.so"), filepath.Join(prefix, "lib", "libxgboost.dylib"))
+		paths = []string{filepath.Join(prefix, "lib", "libxgboost.so"), filepath.Join(prefix, "lib", "libxgboost.dylib")}
 	}
+	paths = append(paths, "libxgboost.so.3", "libxgboost.so", "libxgboost.so.0", "libxgboost.dylib", "/opt/homebrew/lib/libxgboost.dylib")
 	if path := os.Getenv(LibraryVariable); path != "" {
 		paths = []string{path}
 	}
@@ -105,6 +104,7 @@ func load(path string) (*library, error) {
 		}
 		purego.RegisterFunc(function, symbol)
 	}
+	lib.version(&lib.major, &lib.minor, &lib.patch)
 	return lib, nil
 }
 
@@ -122,11 +122,15 @@ func (l *library) matrix(d Data) (handle, error) {
 	if err := l.check(l.createMatrix(&d.X[0], uint64(len(d.Y)), uint64(d.Features), float32(math.NaN()), &m, 1)); err != nil {
 		return 0, err
 	}
-	if err := l.check(l.setFloatInfo(m, "label", &d.Y[0], uint64(len(d.Y)))); err != nil {
+	if err := l.setLabels(m, d.Y); err != nil {
 		l.freeMatrix(m)
 		return 0, err
 	}
 	return m, nil
+}
+
+func (l *library) setLabels(matrix handle, labels []float32) error {
+	return l.check(l.setFloatInfo(matrix, "label", &labels[0], uint64(len(labels))))
 }
 
 func (l *library) predict(booster, matrix handle) ([]float32, error) {

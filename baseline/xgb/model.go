@@ -20,14 +20,13 @@ type Model struct {
 	features int
 	base     float32
 	trees    []tree
-	json     []byte
+	// sweep is a faster form of the trees, or nil.
+	sweep *sweep
+	json  []byte
 }
 
 // tree holds its nodes level by level, each right child after its left.
-type tree struct {
-	nodes []node
-	depth int
-}
+type tree []node
 
 type node struct {
 	// value is a split's threshold, below which a row goes left, or a leaf's output.
@@ -115,36 +114,34 @@ func parse(data []byte) (*Model, error) {
 		}
 		m.trees = append(m.trees, t)
 	}
+	m.sweep = newSweep(m.trees, features)
 	return m, nil
 }
 
 func (s *savedTree) tree(features int) (tree, error) {
 	n := len(s.Left)
 	if n == 0 || len(s.Right) != n || len(s.Feature) != n || len(s.Value) != n || len(s.MissingLeft) != n {
-		return tree{}, errors.New("its lists are empty or differ in length")
+		return nil, errors.New("its lists are empty or differ in length")
 	}
 	if slices.Contains(s.Type, 1) {
-		return tree{}, errors.New("it has categorical splits, which cannot be scored")
+		return nil, errors.New("it has categorical splits, which cannot be scored")
 	}
-	t := tree{nodes: make([]node, 0, n)}
-	queue, visited, levelEnd := []int32{0}, make([]bool, n), 1
+	t := make(tree, 0, n)
+	queue, visited := make([]int32, 1, n), make([]bool, n)
 	for at := 0; at < len(queue); at++ {
-		if at == levelEnd {
-			t.depth, levelEnd = t.depth+1, len(queue)
-		}
 		i := queue[at]
 		if i < 0 || int(i) >= n || visited[i] {
-			return tree{}, fmt.Errorf("node %d does not exist, or is reached twice", i)
+			return nil, fmt.Errorf("node %d does not exist, or is reached twice", i)
 		}
 		visited[i] = true
 		if s.Left[i] == -1 {
-			t.nodes = append(t.nodes, node{value: s.Value[i]})
+			t = append(t, node{value: s.Value[i]})
 			continue
 		}
 		if s.Feature[i] < 0 || int(s.Feature[i]) >= features {
-			return tree{}, fmt.Errorf("node %d splits on feature %d of %d", i, s.Feature[i], features)
+			return nil, fmt.Errorf("node %d splits on feature %d of %d", i, s.Feature[i], features)
 		}
-		t.nodes = append(t.nodes, node{value: s.Value[i], left: int32(len(queue)), feature: s.Feature[i], missingLeft: s.MissingLeft[i] != 0})
+		t = append(t, node{value: s.Value[i], left: int32(len(queue)), feature: s.Feature[i], missingLeft: s.MissingLeft[i] != 0})
 		queue = append(queue, s.Left[i], s.Right[i])
 	}
 	return t, nil

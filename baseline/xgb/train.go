@@ -143,18 +143,23 @@ func (l *library) boost(ctx context.Context, d Data, p Params, opts Options) (_ 
 			l.freeBooster(booster)
 		}
 	}()
-	for _, setting := range [][2]any{
+	aim := func() error { return nil }
+	var start [][2]any
+	if objective == objectives[MAE] && l.major < 2 {
+		objective, start, aim = objectives[MSE], [][2]any{{"base_score", median(d.Y)}}, signSteps{l, booster, matrix, d.Y}.aim
+	}
+	for _, setting := range append([][2]any{
 		{"verbosity", 0}, {"nthread", min(opts.threads(), 1+len(d.Y)/rowsPerThread)}, {"seed", opts.Seed % math.MaxInt32},
 		{"objective", objective}, {"tree_method", "hist"}, {"max_depth", p.MaxDepth}, {"eta", p.LearningRate},
 		{"colsample_bytree", p.ColumnSample}, {"subsample", p.RowSample},
-	} {
+	}, start...) {
 		if err := l.check(l.setParam(booster, fmt.Sprint(setting[0]), fmt.Sprint(setting[1]))); err != nil {
 			return 0, err
 		}
 	}
 	const treesPerReport = 50
 	for i := range p.Trees {
-		if err := cmp.Or(ctx.Err(), l.check(l.update(booster, int32(i), matrix))); err != nil {
+		if err := cmp.Or(ctx.Err(), aim(), l.check(l.update(booster, int32(i), matrix))); err != nil {
 			return 0, err
 		}
 		if done := i + 1; done%treesPerReport == 0 || done == p.Trees {
