@@ -37,25 +37,7 @@ func Flat(noise float64) *Map {
 // returns nil if no part of the frame holds data with noise in it.
 func Estimate(f *frame.Frame) *Map {
 	m := &Map{level: newMesh(f.Width, f.Height), noise: newMesh(f.Width, f.Height), WeightScale: 1}
-	samples := make([]float32, 0, 4*cellSide*cellSide)
-	var scales []float64
-	for j := range m.level.ny {
-		for i := range m.level.nx {
-			x0, x1 := i*f.Width/m.level.nx, (i+1)*f.Width/m.level.nx
-			y0, y1 := j*f.Height/m.level.ny, (j+1)*f.Height/m.level.ny
-			samples = samples[:0]
-			for y := y0; y < y1; y += 2 {
-				samples = appendGood(samples, f, y*f.Width+x0, y*f.Width+x1)
-			}
-			level, noise := clippedMean(samples)
-			m.level.values[j*m.level.nx+i], m.noise.values[j*m.level.nx+i] = level, noise
-			if f.InvVar != nil {
-				if w := float64(f.InvVar[(y0+y1)/2*f.Width+(x0+x1)/2]) * noise * noise; w > 0 {
-					scales = append(scales, 1/w)
-				}
-			}
-		}
-	}
+	scales := m.sample(f)
 	if !m.level.fill() || !m.noise.fill() {
 		return nil
 	}
@@ -74,6 +56,36 @@ func Estimate(f *frame.Frame) *Map {
 	}
 	m.Correlation = m.correlation(f)
 	return m
+}
+
+// sample fills the meshes from every fourth row, which gives a filtered level
+// to a hundredth of the noise, and returns WeightScale for each cell.
+func (m *Map) sample(f *frame.Frame) (scales []float64) {
+	nx, ny := m.level.nx, m.level.ny
+	step := 4
+	if nx*ny < 16 { // too few cells to average over
+		step = 1
+	}
+	cells := make([][]float32, nx)
+	var last estimate
+	for j := range ny {
+		y0, y1 := j*f.Height/ny, (j+1)*f.Height/ny
+		for y := y0; y < y1; y += step {
+			for i := range cells {
+				cells[i] = appendGood(cells[i], f, y*f.Width+i*f.Width/nx, y*f.Width+(i+1)*f.Width/nx)
+			}
+		}
+		for i, samples := range cells {
+			last, cells[i] = clippedMean(samples, last), samples[:0]
+			m.level.values[j*nx+i], m.noise.values[j*nx+i] = last.level, last.noise
+			if f.InvVar != nil {
+				if w := float64(f.InvVar[(y0+y1)/2*f.Width+(2*i+1)*f.Width/(2*nx)]) * last.noise * last.noise; w > 0 {
+					scales = append(scales, 1/w)
+				}
+			}
+		}
+	}
+	return scales
 }
 
 // At returns the sky level at a pixel, and its change a pixel along x and y.
@@ -99,9 +111,35 @@ func appendGood(dst []float32, f *frame.Frame, from, to int) []float32 {
 	return dst
 }
 
-// clippedMean returns the mean and deviation of the samples within 2.5
-// deviations, or NaN if too few are data or they have no spread.
-func clippedMean(samples []float32) (level, noise float64) {
+// estimate is the centre and spread of some samples.
+type estimate struct{ level, noise float64 }
+
+// clippedMean returns the mean and deviation of the samples within three
+// deviations, or NaN if too few are data or they have no spread. A tighter clip
+// would bias the skewed counts of a dark sky. A good guess saves time.
+func clippedMean(samples []float32, guess estimate) estimate {
+	const clip, clippedDeviation = 3, 0.9866 // of a unit normal
+	e := guess
+	for pass := range 10 {
+		n, sum, squares := lanes.Clipped(samples, float32(e.level), float32(clip*e.noise))
+		step := sum / n
+		next := estimate{float64(float32(e.level)) + step, math.Sqrt(squares/n-step*step) / clippedDeviation}
+		switch near := math.Abs(step)/e.noise + math.Abs(next.noise/e.noise-1); {
+		case pass == 0 && !(near < 0.5 && n > 0.9*float64(len(samples))):
+			next = roughMean(samples)
+		case near < 0.08: // a further pass would move it by a thirtieth of that
+			return next
+		}
+		if e = next; !(e.noise > 0) {
+			return estimate{math.NaN(), math.NaN()}
+		}
+	}
+	return e
+}
+
+// roughMean estimates from the lower quantiles of a few samples, which objects
+// disturb least.
+func roughMean(samples []float32) estimate {
 	var buffer [32]float64
 	few := buffer[:0]
 	for i := 0; i < len(samples) && len(few) < len(buffer); i += len(samples)/len(buffer) | 1 {
@@ -110,25 +148,10 @@ func clippedMean(samples []float32) (level, noise float64) {
 		}
 	}
 	if len(few) < len(buffer)/4 {
-		return math.NaN(), math.NaN()
+		return estimate{}
 	}
 	low, high := Quantile(few, 0.16), Quantile(few, 0.7)
-	level, noise = low+0.655*(high-low), (high-low)/1.52
-	const clip, clippedDeviation = 2.5, 0.9546 // of a unit normal
-	limit := 4 * noise
-	for range 8 {
-		n, sum, squares := lanes.Clipped(samples, float32(level), float32(limit))
-		step := sum / n
-		level, noise = float64(float32(level))+step, math.Sqrt(squares/n-step*step)/clippedDeviation
-		if !(noise > 0) {
-			return math.NaN(), math.NaN()
-		}
-		if math.Abs(step) < 0.02*noise && math.Abs(clip*noise-limit) < 0.03*limit {
-			break
-		}
-		limit = clip * noise
-	}
-	return level, noise
+	return estimate{low + 0.655*(high-low), (high - low) / 1.52}
 }
 
 func (m *Map) correlation(f *frame.Frame) float64 {
@@ -148,7 +171,7 @@ func (m *Map) correlation(f *frame.Frame) float64 {
 			}
 		}
 	}
-	if _, spread := clippedMean(sums); spread > 1 && len(sums) > 500 {
+	if spread := clippedMean(sums, estimate{}).noise; spread > 1 && len(sums) > 500 {
 		return min(spread, side)
 	}
 	return 1

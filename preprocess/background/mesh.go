@@ -59,13 +59,21 @@ func (m *mesh) filtered(filter func(*[9]float64) float64) mesh {
 	out := *m
 	out.values = make([]float64, len(m.values))
 	var window [9]float64
-	for at := range m.values {
-		for k := range window {
-			i, j := at%m.nx+k%3-1, at/m.nx+k/3-1
-			inI, inJ := mirror(i, m.nx), mirror(j, m.ny)
-			window[k] = m.values[inJ*m.nx+inI] + slopeX*float64(i-inI) + slopeY*float64(j-inJ)
+	for row := range m.ny {
+		for column := range m.nx {
+			if at := row*m.nx + column; row > 0 && row < m.ny-1 && column > 0 && column < m.nx-1 {
+				for j := range 3 {
+					*(*[3]float64)(window[3*j:]) = [3]float64(m.values[at+(j-1)*m.nx-1:])
+				}
+			} else {
+				for k := range window {
+					i, j := column+k%3-1, row+k/3-1
+					inI, inJ := mirror(i, m.nx), mirror(j, m.ny)
+					window[k] = m.values[inJ*m.nx+inI] + slopeX*float64(i-inI) + slopeY*float64(j-inJ)
+				}
+			}
+			out.values[row*m.nx+column] = filter(&window)
 		}
-		out.values[at] = filter(&window)
 	}
 	return out
 }
@@ -99,7 +107,22 @@ func (m *mesh) slopes() (x, y float64) {
 
 func (m *mesh) median() float64 { return Quantile(slices.Clone(m.values), 0.5) }
 
-func median(window *[9]float64) float64 { return Quantile(window[:], 0.5) }
+// median is that of the largest low, the middle middle and the least high of
+// three sorted triples.
+func median(w *[9]float64) float64 {
+	sorted := func(a, b, c float64) (low, middle, high float64) {
+		if a > b {
+			a, b = b, a
+		}
+		return min(a, c), max(a, min(b, c)), max(b, c)
+	}
+	l0, m0, h0 := sorted(w[0], w[1], w[2])
+	l1, m1, h1 := sorted(w[3], w[4], w[5])
+	l2, m2, h2 := sorted(w[6], w[7], w[8])
+	_, middle, _ := sorted(m0, m1, m2)
+	_, middle, _ = sorted(max(l0, l1, l2), middle, min(h0, h1, h2))
+	return middle
+}
 
 func binomial(w *[9]float64) float64 {
 	return (w[0] + w[2] + w[6] + w[8] + 2*(w[1]+w[3]+w[5]+w[7]) + 4*w[4]) / 16
@@ -117,8 +140,8 @@ func (m *Map) Glare() func(x, y float64) float64 {
 	for at, here := range level.values {
 		i0, j0 := at%level.nx, at/level.nx
 		around = around[:0]
-		for j := max(j0-reach, 0); j <= min(j0+reach, level.ny-1); j += 2 {
-			for i := max(i0-reach, 0); i <= min(i0+reach, level.nx-1); i += 2 {
+		for j := max(j0-reach, 0); j <= min(j0+reach, level.ny-1); j += 4 {
+			for i := max(i0-reach, 0); i <= min(i0+reach, level.nx-1); i += 4 {
 				around = append(around, level.values[j*level.nx+i]-slopeX*float64(i-i0)-slopeY*float64(j-j0))
 			}
 		}

@@ -15,14 +15,50 @@ type Affine struct {
 // Shift returns the map that only adds (x, y).
 func Shift(x, y float64) Affine { return Affine{X: x, Y: y, XX: 1, YY: 1} }
 
-// Register returns the map from offsets about the pixel (x, y) of one frame to
-// the pixels of another. It holds NaN where the other has no image of them.
-func Register(from, to frame.Projection, x, y float64) Affine {
-	const step = 8
-	x0, y0 := to.SkyToPixel(from.PixelToSky(x, y))
-	x1, y1 := to.SkyToPixel(from.PixelToSky(x+step, y))
-	x2, y2 := to.SkyToPixel(from.PixelToSky(x, y+step))
-	return Affine{x0, y0, (x1 - x0) / step, (x2 - x0) / step, (y1 - y0) / step, (y2 - y0) / step}
+// Registration maps the pixels of one frame to those of another. It holds the
+// map's tangents on a grid, which spares each object the trigonometry. The nil
+// Registration maps a frame to itself.
+type Registration struct {
+	columns, rows int
+	tangents      []Affine
+}
+
+// gridStep is close enough for the distortion of wide-field cameras to change
+// by under a hundredth of a pixel between tangents.
+const gridStep = 128
+
+// Register returns the map between two frames, by their WCS.
+func Register(from, to *frame.Frame) *Registration {
+	if from == to {
+		return nil
+	}
+	r := &Registration{columns: from.Width/gridStep + 1, rows: from.Height/gridStep + 1}
+	for at := range r.columns * r.rows {
+		const step = 2
+		x, y := r.node(at)
+		x0, y0 := to.WCS.SkyToPixel(from.WCS.PixelToSky(x, y))
+		x1, y1 := to.WCS.SkyToPixel(from.WCS.PixelToSky(x+step, y))
+		x2, y2 := to.WCS.SkyToPixel(from.WCS.PixelToSky(x, y+step))
+		r.tangents = append(r.tangents, Affine{x0, y0, (x1 - x0) / step, (x2 - x0) / step, (y1 - y0) / step, (y2 - y0) / step})
+	}
+	return r
+}
+
+func (r *Registration) node(at int) (x, y float64) {
+	return float64(at%r.columns*gridStep + gridStep/2), float64(at/r.columns*gridStep + gridStep/2)
+}
+
+// At returns the map from offsets about a pixel of the first frame to pixels of
+// the second. It holds NaN where the second has no image of them.
+func (r *Registration) At(x, y float64) Affine {
+	if r == nil {
+		return Shift(x, y)
+	}
+	at := min(max(int(y)/gridStep, 0), r.rows-1)*r.columns + min(max(int(x)/gridStep, 0), r.columns-1)
+	a := r.tangents[at]
+	nodeX, nodeY := r.node(at)
+	a.X, a.Y = a.Apply(x-nodeX, y-nodeY)
+	return a
 }
 
 // Apply maps an offset.

@@ -68,14 +68,26 @@ func Cut(dst []float32, views []View) {
 			w.warp(plane, v)
 		}
 	}
-	bands := len(views)
+	interleave(dst[:Plane*len(views)], w.planes, len(views))
+}
+
+// interleave moves the bands from planes of their own to the last axis, four
+// at a time where it can.
+func interleave(dst, planes []float32, bands int) {
 	for y := range Side {
 		out := dst[y*Side*bands:][:Side*bands]
-		for b := range bands {
-			at := b
-			for _, v := range w.planes[b*size+y*pitch:][:Side] {
-				out[at] = v
-				at += bands
+		row := func(band int) *[Side]float32 { return (*[Side]float32)(planes[(band*Side+y)*pitch:]) }
+		band := 0
+		for ; band+4 <= bands; band += 4 {
+			a, b, c, d := row(band), row(band+1), row(band+2), row(band+3)
+			for x := range Side {
+				pixel := (*[4]float32)(out[x*bands+band:])
+				pixel[0], pixel[1], pixel[2], pixel[3] = a[x], b[x], c[x], d[x]
+			}
+		}
+		for ; band < bands; band++ {
+			for x, v := range row(band) {
+				out[x*bands+band] = v
 			}
 		}
 	}
@@ -97,9 +109,18 @@ func (v View) reach() float64 {
 // read copies the sky-subtracted box with the corner (x0, y0) to dst, whose
 // rows are width long.
 func (v View) read(dst []float32, x0, y0, width int) {
+	Fetch(v.Frame, x0, y0, width, len(dst)/width)
 	for y := y0; len(dst) >= width; y, dst = y+1, dst[width:] {
 		sky := v.Sky + v.SkyX*(float64(x0)-v.Place.X) + v.SkyY*(float64(y)-v.Place.Y)
 		ReadRow(dst[:width], v.Frame, x0, y, float32(sky), float32(v.SkyX))
+	}
+}
+
+// Fetch brings into the cache what a frame has of the box with the corner (x, y).
+func Fetch(f *frame.Frame, x, y, width, height int) {
+	left, top := max(x, 0), max(y, 0)
+	if left < f.Width && top < f.Height {
+		lanes.Fetch(f.Pixels[top*f.Width+left:], f.Width, min(x+width, f.Width)-left, min(y+height, f.Height)-top)
 	}
 }
 

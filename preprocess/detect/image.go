@@ -17,6 +17,8 @@ import (
 type Layer struct {
 	Frame *frame.Frame
 	Sky   *background.Map
+	// Place maps the first layer's pixels to this one's.
+	Place *cutout.Registration
 	// Flux is that of a typical source in this band, in any common unit.
 	Flux float64
 }
@@ -26,6 +28,9 @@ type image struct {
 	width, height int
 	pixels        []float32
 	lit           []litPixel
+	// last and this give the index in lit of each pixel of two rows, at x+1.
+	// Stale ones are known by their y.
+	last, this []int32
 }
 
 var images = sync.Pool{New: func() any { return new(image) }}
@@ -70,17 +75,22 @@ const block = 64
 type piece struct {
 	place  cutout.Affine // from the block's corner
 	weight float32
+	// shifted says that place is a displacement, which takes the corner to the
+	// pixel (left, top).
+	shifted   bool
+	left, top int
 	// The sky at the corner, and its change with each pixel of the block.
 	sky, skyU, skyV float64
 }
 
 // combine adds up the layers, each weighted by flux/variance, and smooths the
-// sum. It takes nearest pixels, which keeps their noise independent.
+// sum, listing its lit pixels. It takes nearest pixels, which keeps their noise independent.
 func (im *image) combine(layers []Layer) {
 	const margin = len(smoothing) / 2
 	w, h := layers[0].Frame.Width, layers[0].Frame.Height
 	im.width, im.height = w, h
 	im.pixels = slices.Grow(im.pixels[:0], w*h)[:w*h]
+	im.lit, im.last, im.this = im.lit[:0], make([]int32, w+2), make([]int32, w+2)
 	sum := make([]float32, w+2*margin)
 	// Each row is kept twice, so that the last few always lie in order.
 	ring := make([]float32, 2*len(smoothing)*w)
@@ -93,11 +103,9 @@ func (im *image) combine(layers []Layer) {
 			if y%block == 0 {
 				weigh(here, layers, x, y)
 			}
-			row := scratch[:min(block, w-x)]
 			for b := range here {
 				if here[b].weight > 0 {
-					here[b].read(row, layers[b].Frame, float64(y%block))
-					lanes.AddScaled(sum[margin+x:][:len(row)], row, here[b].weight)
+					here[b].add(sum[margin+x:][:min(block, w-x)], scratch[:], layers[b].Frame, y%block)
 				}
 			}
 		}
@@ -106,6 +114,7 @@ func (im *image) combine(layers []Layer) {
 		copy(ring[(slot+len(smoothing))*w:], ring[slot*w:][:w])
 		if y >= margin {
 			lanes.Convolve(im.pixels[(y-margin)*w:][:w], ring[(slot+1)*w:], w, smoothing[:])
+			im.findLit(int32(y - margin))
 		}
 	}
 }
@@ -115,10 +124,7 @@ func weigh(pieces []piece, layers []Layer, x, y int) {
 	const half = block / 2
 	var variance float64
 	for b, l := range layers {
-		place := cutout.Shift(float64(x+half), float64(y+half))
-		if b > 0 {
-			place = cutout.Register(layers[0].Frame.WCS, l.Frame.WCS, place.X, place.Y)
-		}
+		place := l.Place.At(float64(x+half), float64(y+half))
 		pieces[b] = piece{}
 		if !place.Near(l.Frame, block) {
 			continue
@@ -130,6 +136,8 @@ func weigh(pieces []piece, layers []Layer, x, y int) {
 			skyU:   slopeX*place.XX + slopeY*place.YX, skyV: slopeX*place.XY + slopeY*place.YY,
 		}
 		p.sky = sky - half*(p.skyU+p.skyV)
+		p.shifted = place.IsShift(block / 8) // to 0.4 pixel at the block's sides
+		p.left, p.top = int(math.Round(place.X))-half, int(math.Round(place.Y))-half
 		place.X, place.Y = place.Apply(-half, -half)
 		p.place = place
 		pieces[b] = p
@@ -140,24 +148,27 @@ func weigh(pieces []piece, layers []Layer, x, y int) {
 	}
 }
 
-// read fills dst with row v of the piece, less its sky, and zero for no data.
-func (p *piece) read(dst []float32, f *frame.Frame, v float64) {
-	sky, nan := float32(p.sky+p.skyV*v), float32(math.NaN())
-	x, y := p.place.Apply(block/2, v)
-	left, row := int(math.Floor(x+0.5))-block/2, int(math.Floor(y+0.5))
-	if p.place.IsShift(block / 8) { // to 0.4 pixel at the block's ends
-		cutout.ReadRow(dst, f, left, row, sky, float32(p.skyU))
-		return
-	}
-	x, y = p.place.Apply(0, v)
-	for u := range dst {
-		dst[u] = nan
-		if i, j := int(x+1.5)-1, int(y+1.5)-1; i >= 0 && i < f.Width && j >= 0 && j < f.Height {
-			if at := j*f.Width + i; f.Mask == nil || f.Mask[at] != frame.MaskBad {
-				dst[u] = f.Pixels[at]
+// add adds to dst row v of the piece, less its sky and weighted, where it has data.
+func (p *piece) add(dst, scratch []float32, f *frame.Frame, v int) {
+	sky, slope, row := float32(p.sky+p.skyV*float64(v)), float32(p.skyU), p.top+v
+	scratch = scratch[:len(dst)]
+	switch {
+	case !p.shifted:
+		x, y := p.place.Apply(0, float64(v))
+		for u := range scratch {
+			scratch[u] = float32(math.NaN())
+			if i, j := int(x+1.5)-1, int(y+1.5)-1; i >= 0 && i < f.Width && j >= 0 && j < f.Height {
+				if at := j*f.Width + i; f.Mask == nil || f.Mask[at] != frame.MaskBad {
+					scratch[u] = f.Pixels[at]
+				}
 			}
+			x, y = x+p.place.XX, y+p.place.YX
 		}
-		x, y = x+p.place.XX, y+p.place.YX
+		lanes.AddLessLine(dst, scratch, sky, slope, p.weight)
+	case f.Mask == nil && p.left >= 0 && p.left+len(dst) <= f.Width && row >= 0 && row < f.Height:
+		lanes.AddLessLine(dst, f.Pixels[row*f.Width+p.left:], sky, slope, p.weight)
+	default:
+		cutout.ReadRow(scratch, f, p.left, row, sky, slope)
+		lanes.AddScaled(dst, scratch, p.weight)
 	}
-	lanes.SubtractLine(dst, dst, sky, float32(p.skyU))
 }

@@ -44,49 +44,50 @@ type litPixel struct {
 	above  int32 // the pixel at y-1, or -1
 }
 
-// findLit lists the pixels above the isophote, and links them.
-func (im *image) findLit() {
-	lit := im.lit[:0]
-	// Indices are for x+1; stale ones are known by their y.
-	last, this := make([]int32, im.width+2), make([]int32, im.width+2)
-	for y := range int32(im.height) {
-		row := im.pixels[int(y)*im.width:][:im.width]
-		for x := lanes.FirstAbove(row, isophote); x < len(row); x++ {
-			if !(row[x] > isophote) {
-				x += lanes.FirstAbove(row[x:], isophote) - 1
-				continue
-			}
-			me := int32(len(lit))
-			p := litPixel{int32(x), y, row[x], me, -1}
-			lit = append(lit, p)
-			this[x+1] = me
-			for k, other := range [...]int32{last[x], last[x+1], last[x+2], this[x]} {
-				q := &lit[other]
-				if k < 3 && (q.y != y-1 || q.x != int32(x+k-1)) || k == 3 && (q.y != y || q.x != int32(x-1)) {
-					continue
-				}
-				if k == 1 {
-					p.above = other
-				}
-				if q.value >= lit[p.uphill].value {
-					p.uphill = other
-				}
-				if p.value > lit[q.uphill].value {
-					q.uphill = me
-				}
-			}
-			lit[me] = p
+// findLit lists the pixels of row y that are above the isophote, and links them.
+func (im *image) findLit(y int32) {
+	lit, last, this := im.lit, im.last, im.this
+	row := im.pixels[int(y)*im.width:][:im.width]
+	for x := lanes.FirstAbove(row, isophote); x < len(row); x++ {
+		value := row[x]
+		if !(value > isophote) {
+			x += lanes.FirstAbove(row[x:], isophote) - 1
+			continue
 		}
-		last, this = this, last
+		me, uphill, above, highest := int32(len(lit)), int32(len(lit)), int32(-1), value
+		lit = append(lit, litPixel{})
+		p := &lit[me]
+		p.x, p.y, p.value, this[x+1] = int32(x), y, value, me
+		link := func(other, dx, dy int32) bool {
+			q := &lit[other]
+			if q.y != y+dy || q.x != int32(x)+dx {
+				return false
+			}
+			if q.value >= highest {
+				uphill, highest = other, q.value
+			}
+			if value > lit[q.uphill].value {
+				q.uphill = me
+			}
+			return true
+		}
+		link(last[x], -1, -1)
+		if link(last[x+1], 0, -1) {
+			above = last[x+1]
+		}
+		link(last[x+2], 1, -1)
+		link(this[x], -1, 0)
+		p.uphill, p.above = uphill, above
 	}
-	im.lit = lit
+	im.lit, im.last, im.this = lit, this, last
 }
 
 // basin is the pixels that climb to one summit.
 type basin struct {
 	summit        litPixel
 	pass          float32
-	island, owner int32 // links towards the island's top, and the owning peak
+	island, owner int32    // links towards the island's top, and the owning peak
+	recent        [3]int32 // its latest passes
 	// Sums of light, about the summit.
 	sum, x, y, xx, xy, yy float64
 }
@@ -117,16 +118,27 @@ func (im *image) basins() ([]basin, []pass) {
 		for j := int32(i); lit[j].uphill >= 0; {
 			lit[j].uphill, j = label, lit[j].uphill
 		}
-		meet := func(q litPixel) {
-			if q.uphill != label {
-				passes = append(passes, pass{^label, ^q.uphill, min(q.value, lit[i].value)})
+		meet := func(q *litPixel) {
+			if q.uphill == label {
+				return
 			}
+			// Of the many pixels along one border, only the highest matters.
+			next := pass{^label, ^q.uphill, min(q.value, lit[i].value)}
+			b := &basins[next.a]
+			for _, at := range b.recent {
+				if int(at) < len(passes) && passes[at].a == next.a && passes[at].b == next.b {
+					passes[at].height = max(passes[at].height, next.height)
+					return
+				}
+			}
+			b.recent = [...]int32{int32(len(passes)), b.recent[0], b.recent[1]}
+			passes = append(passes, next)
 		}
 		if lit[i].above >= 0 {
-			meet(lit[lit[i].above])
+			meet(&lit[lit[i].above])
 		}
 		if i > 0 && lit[i-1].y == lit[i].y && lit[i-1].x == lit[i].x-1 {
-			meet(lit[i-1])
+			meet(&lit[i-1])
 		}
 	}
 	return basins, passes
@@ -135,7 +147,6 @@ func (im *image) basins() ([]basin, []pass) {
 // peaks floods the islands from the top down. Where two parts meet, the lower
 // summit stays a peak only if it stands well above the pass.
 func (im *image) peaks() []Peak {
-	im.findLit()
 	basins, passes := im.basins()
 	root := func(i int32, link func(*basin) *int32) int32 {
 		for next := link(&basins[i]); *next != i; next = link(&basins[i]) {
@@ -161,8 +172,12 @@ func (im *image) peaks() []Peak {
 			b.owner = root(across, owner)
 		}
 	}
-	for _, p := range im.lit {
-		b := &basins[root(^p.uphill, owner)]
+	for i := range basins {
+		basins[i].owner = root(int32(i), owner)
+	}
+	for i := range im.lit {
+		p := &im.lit[i]
+		b := &basins[basins[^p.uphill].owner]
 		v, x, y := float64(p.value), float64(p.x-b.summit.x), float64(p.y-b.summit.y)
 		b.sum, b.x, b.y, b.xx, b.xy, b.yy = b.sum+v, b.x+v*x, b.y+v*y, b.xx+v*x*x, b.xy+v*x*y, b.yy+v*y*y
 	}
@@ -172,7 +187,8 @@ func (im *image) peaks() []Peak {
 		greatest[top] = max(greatest[top], basins[i].sum)
 	}
 	var peaks []Peak
-	for i, b := range basins {
+	for i := range basins {
+		b := &basins[i]
 		if b.owner != int32(i) || b.summit.value < threshold || math.IsInf(b.sum, 0) {
 			continue
 		}

@@ -31,7 +31,10 @@ func (im *image) ridge(r ray) float64 {
 		at := func(side float64) float64 {
 			return im.at(int(r.x+t*r.cos-side*r.sin+1.5)-1, int(r.y+t*r.sin+side*r.cos+1.5)-1)
 		}
-		if heights[i] = at(0) - (at(ridgeFlank)+at(-ridgeFlank))/2; heights[i] < ridgeLevel {
+		if heights[i] = at(0); heights[i] > ridgeLevel/2 {
+			heights[i] -= (at(ridgeFlank) + at(-ridgeFlank)) / 2
+		}
+		if heights[i] < ridgeLevel {
 			if misses++; misses > ridgeSamples/4 {
 				return 0
 			}

@@ -31,6 +31,16 @@ func SubtractLine(dst, src []float32, level, slope float32) {
 	}
 }
 
+// AddLessLine adds factor·(src[i] - (level + slope·i)) to dst[i], where src
+// holds data.
+func AddLessLine(dst, src []float32, level, slope, factor float32) {
+	for i := addLessLineWide(dst, src, level, slope, factor); i < len(dst); i++ {
+		if IsData(src[i]) {
+			dst[i] += factor * (src[i] - (level + slope*float32(i)))
+		}
+	}
+}
+
 // Convolve sets dst[i] to the sum over k of taps[k]·src[i + k·stride].
 func Convolve(dst, src []float32, stride int, taps []float32) {
 	for i := convolveWide(dst, src, stride, taps); i < len(dst); i++ {
@@ -130,4 +140,20 @@ func Products(series *[4][]float32, data, weight []float32) (mutual [4][4]float6
 		}
 	}
 	return mutual, withData
+}
+
+// Fetch reads a box of values into the cache: the given number of rows, stride
+// apart. Its loads do not wait for each other, as those of real work on the
+// rows would. The result means nothing.
+//
+//go:noinline
+func Fetch(values []float32, stride, width, rows int) (noise uint32) {
+	for ; rows > 0 && width > 0; rows, values = rows-1, values[min(stride, len(values)):] {
+		row := values[:width]
+		for i := 0; i < len(row); i += Block {
+			noise |= math.Float32bits(row[i])
+		}
+		noise |= math.Float32bits(row[width-1])
+	}
+	return noise
 }

@@ -5,6 +5,7 @@ package lanes
 import "math"
 
 func subtractLineWide(_, _ []float32, _, _ float32) int                  { return 0 }
+func addLessLineWide(_, _ []float32, _, _, _ float32) int                { return 0 }
 func convolveWide(_, _ []float32, _ int, _ []float32) int                { return 0 }
 func maxWide([]float32) (float32, int)                                   { return float32(math.Inf(-1)), 0 }
 func addScaledWide(_, _ []float32, _ float32) int                        { return 0 }

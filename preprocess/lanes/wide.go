@@ -23,6 +23,20 @@ func subtractLineWide(dst, src []float32, level, slope float32) (done int) {
 	return done
 }
 
+func addLessLineWide(dst, src []float32, level, slope, factor float32) (done int) {
+	limit, f := simd.BroadcastFloat32s(largest), simd.BroadcastFloat32s(factor)
+	n := limit.Len()
+	line := simd.LoadFloat32s(ramp[:]).MulAdd(simd.BroadcastFloat32s(slope), simd.BroadcastFloat32s(level))
+	step := simd.BroadcastFloat32s(slope * float32(n))
+	for ; done+n <= len(dst); done += n {
+		v, d := simd.LoadFloat32s(src[done:done+n]), dst[done:done+n]
+		v.Sub(line).Masked(v.Abs().Less(limit)).MulAdd(f, simd.LoadFloat32s(d)).Store(d)
+		line = line.Add(step)
+	}
+	Settle()
+	return done
+}
+
 func convolveWide(dst, src []float32, stride int, taps []float32) (done int) {
 	var zero simd.Float32s
 	n := zero.Len()

@@ -12,15 +12,20 @@ import (
 // maxRadius bounds a patch, in pixels, and with it the cost of any one object.
 const maxRadius = 128
 
+// coreReach is how far from the centre cells are single pixels.
+const coreReach = 16
+
 // layout tiles the plane about a pixel with square cells, nearest first. They
-// are single pixels out to 16, and double in side each time the distance
+// are single pixels out to coreReach, and double in side each time the distance
 // doubles, so that a large galaxy costs little more than a small one.
 type layout struct {
 	// x and y are each cell's centre; left and top its first pixel.
 	x, y, radius    []float32
 	left, top, side []int32
-	// singles is the number of cells before the first that is larger than a pixel.
-	singles int
+	// reach is how far along either axis the cells up to each one extend.
+	reach []int32
+	// inBox is the index of a single pixel in the square of them all, or -1.
+	inBox []int32
 	// The variance of a cell grows by these times the squared light of the
 	// object itself (softening), of its neighbours (distrust), and of the
 	// object when judging whether its model fits (tolerance).
@@ -36,7 +41,7 @@ var cells = sync.OnceValue(func() *layout {
 		return x, y, math.Sqrt(x*x + y*y)
 	}
 	var all []cell
-	for side, inner, outer := int32(1), int32(0), int32(16); outer <= maxRadius; side, inner, outer = 2*side, outer, 2*outer {
+	for side, inner, outer := int32(1), int32(0), int32(coreReach); outer <= maxRadius; side, inner, outer = 2*side, outer, 2*outer {
 		for top := -outer; top < outer; top += side {
 			for left := -outer; left < outer; left += side {
 				if left < -inner || left >= inner || top < -inner || top >= inner {
@@ -50,8 +55,15 @@ var cells = sync.OnceValue(func() *layout {
 		_, _, rb := centre(b)
 		return cmp.Compare(ra, rb)
 	})
-	l := &layout{singles: slices.IndexFunc(all, func(c cell) bool { return c.side > 1 })}
+	l := new(layout)
+	var reach int32
 	for _, c := range all {
+		inBox := int32(-1)
+		if c.side == 1 {
+			inBox = (c.top+coreReach)*2*coreReach + c.left + coreReach
+		}
+		reach = max(reach, -c.left, -c.top, c.left+c.side-1, c.top+c.side-1)
+		l.reach, l.inBox = append(l.reach, reach), append(l.inBox, inBox)
 		x, y, r := centre(c)
 		l.x, l.y, l.radius = append(l.x, float32(x)), append(l.y, float32(y)), append(l.radius, float32(r))
 		l.left, l.top, l.side = append(l.left, c.left), append(l.top, c.top), append(l.side, c.side)

@@ -180,11 +180,13 @@ func (p *patch) petrosian(model []float32, flux, from float64) float64 {
 	const perPixel = 2
 	var enclosed [perPixel*(maxRadius+8) + 2]float64
 	n := len(p.data)
-	reach := float64(p.radius[n-1]) - 1
+	reach, fullTrust := float64(p.radius[n-1])-1, 1.5*p.noise*p.noise
 	for i, v := range p.data {
 		side := float64(p.side[i])
-		trust := min(1.5*float64(p.weight[i])*p.noise*p.noise/(side*side), 1)
-		light := side * side * (trust*float64(v) + (1-trust)*flux*float64(model[i]))
+		light := side * side * float64(v)
+		if trusted := float64(p.weight[i]) * fullTrust; trusted < side*side {
+			light = trusted*float64(v) + (side*side-trusted)*flux*float64(model[i])
+		}
 		// A cell's light is spread evenly in radius over its own width.
 		dx, dy := float64(p.x[i])-p.cx, float64(p.y[i])-p.cy
 		inner := max(math.Sqrt(dx*dx+dy*dy)-side/2, 0) * perPixel

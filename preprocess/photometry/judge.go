@@ -84,29 +84,31 @@ func (s *Scene) PixelFlags(x, y, petrosian float64) (flags source.Flags) {
 	if petrosian > radius {
 		radius = min(petrosian, maxRadius/2)
 	}
-	for band, b := range s.Bands {
+	for _, b := range s.Bands {
 		if b != nil {
-			flags |= s.bandFlags(band, x, y, radius)
+			flags |= s.bandFlags(b, x, y, radius)
 		}
 	}
-	if s.glare(x, y) > ref.Sky.NoiseAt(x, y) {
+	o := s.objectAt(x, y)
+	if s.outshone(o, x, y) {
 		flags |= source.NearBright
 	}
-	if o := s.objectAt(x, y); o != nil {
-		if o.Streak {
-			flags |= source.Artifact
-		}
-		if o.IslandLight > 30*o.Light && o.Pass > 0.3*o.Height {
-			flags |= source.NearBright
-		}
+	if o != nil && o.Streak {
+		flags |= source.Artifact
 	}
 	return flags
 }
 
+// outshone reports whether (x, y) lies in a large object's glare, or the object
+// there, if any, on the slope of a far brighter one.
+func (s *Scene) outshone(o *Object, x, y float64) bool {
+	return s.glare(x, y) > s.Bands[s.ref].Sky.NoiseAt(x, y) || o != nil && o.IslandLight > 30*o.Light && o.Pass > 0.3*o.Height
+}
+
 // bandFlags judges the pixels of one band within a radius. Masked means that
 // holes take a tenth of the weight of a Gaussian half as wide.
-func (s *Scene) bandFlags(band int, x, y, radius float64) (flags source.Flags) {
-	p, b, place := s.patch, s.Bands[band], s.Place(band, x, y)
+func (s *Scene) bandFlags(b *Band, x, y, radius float64) (flags source.Flags) {
+	p, place := s.patch, b.Place(x, y)
 	radius *= math.Sqrt(math.Abs(place.Det()))
 	if !place.Near(b.Frame, -2*radius) { // the Petrosian aperture
 		flags |= source.Edge

@@ -60,7 +60,11 @@ func (o *Object) overlaps(band int, share float64) bool {
 func (s *Scene) guess(o *Object) {
 	p, b, l := s.patch, s.Bands[s.ref], &o.Bands[s.ref]
 	s.project(o, s.ref)
-	o.radius = 3.5 * math.Sqrt(b.PSF.size)
+	o.radius, o.limit = 3.5*math.Sqrt(b.PSF.size), maxRadius
+	// A knot on a large galaxy must not grow to take in the galaxy.
+	if s.outshone(o, o.X, o.Y) && (o.Light < o.IslandLight || o.Height < 100) {
+		o.limit = min(4*o.radius, maxRadius)
+	}
 	p.gather(b, o.X, o.Y, o.radius)
 	l.Flux, l.Err = p.plainFlux(p.render(l.model, len(p.data)))
 	if o.pinned {
@@ -73,7 +77,7 @@ func (s *Scene) guess(o *Object) {
 // project draws up an object's model in a band.
 func (s *Scene) project(o *Object, band int) {
 	b, l := s.Bands[band], &o.Bands[band]
-	if l.place = s.Place(band, o.X, o.Y); !l.place.Near(b.Frame, 1) {
+	if l.place = b.Place(o.X, o.Y); !l.place.Near(b.Frame, 1) {
 		return
 	}
 	var psf [4]mixture.Term
@@ -108,7 +112,7 @@ func (s *Scene) fitShape(o *Object, first bool) {
 	star := b.PSF.moments(o.X, o.Y)
 	start, gathered := o.seen.cov, o.radius
 	if start == (mixture.Cov{}) {
-		start, gathered = star.Times(1.5), max(0.9*o.reach, 6*math.Sqrt(star.Mean()))
+		start, gathered = star.Times(1.5), max(min(0.9*o.reach, o.limit), 6*math.Sqrt(star.Mean()))
 	}
 	s.isolate(o, s.ref, gathered)
 	roam := 0.0
@@ -126,7 +130,7 @@ func (s *Scene) fitShape(o *Object, first bool) {
 		o.seen = moments{}
 	} else if seen.sn > 5 && seen.cov.Mean() > 1.06*star.Mean() {
 		major, _ := seen.cov.Eigen()
-		if o.radius = min(math.Sqrt(major)*(3.2+0.55*math.Log(seen.sn))+1, maxRadius); o.radius > 1.1*gathered {
+		if o.radius = min(math.Sqrt(major)*(3.2+0.55*math.Log(seen.sn))+1, o.limit); o.radius > 1.1*gathered {
 			s.isolate(o, s.ref, o.radius)
 		}
 		p.shrink(o.radius)

@@ -1,10 +1,12 @@
 package photometry
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
 	"nightshift/preprocess/background"
+	"nightshift/preprocess/cutout"
 	"nightshift/preprocess/frame"
 	"nightshift/preprocess/lanes"
 	"nightshift/preprocess/mixture"
@@ -14,6 +16,8 @@ import (
 type Band struct {
 	Frame *frame.Frame
 	Sky   *background.Map
+	// Registration maps the reference band's pixels to this one's, by their WCS.
+	Registration *cutout.Registration
 	// PSF is filled in by NewScene if it is nil.
 	PSF *PSF
 
@@ -22,7 +26,6 @@ type Band struct {
 	// sharpest is the least that a pixel's two neighbours can hold of its
 	// light, if that came through the telescope.
 	sharpest float32
-	offsets  []int // of the single-pixel cells in Frame.Pixels
 }
 
 // NewBand prepares a frame whose background is known.
@@ -33,11 +36,15 @@ func NewBand(f *frame.Frame, sky *background.Map) *Band {
 		// were examined it is at 2,700 to 12,000 times the sky noise.
 		b.saturation = float32(2500 * sky.Noise)
 	}
-	l := cells()
-	for i := range l.singles {
-		b.offsets = append(b.offsets, int(l.top[i])*f.Width+int(l.left[i]))
-	}
 	return b
+}
+
+// Place maps offsets about a pixel of the reference band to this one, allowing
+// for the offset of its stars.
+func (b *Band) Place(x, y float64) cutout.Affine {
+	place := b.Registration.At(x, y)
+	place.X, place.Y = place.X+b.PSF.OffsetX, place.Y+b.PSF.OffsetY
+	return place
 }
 
 // perElectron returns the variance that one nanomaggy of light adds.
@@ -78,6 +85,8 @@ type patch struct {
 	// others is the light of the neighbours, or is empty.
 	others []float32
 
+	box [4 * coreReach * coreReach]float32 // a copy of the central pixels
+
 	model, fitWeight, scratch []float32
 	slopes                    [4][]float32
 	kernel                    []lanes.Gaussian
@@ -103,30 +112,71 @@ func (p *patch) gather(b *Band, x, y, radius float64) {
 	p.data, p.weight, p.others, p.holes = p.data[:n], p.weight[:n], p.others[:0], p.holes[:0]
 	p.noise = b.Sky.NoiseAt(x, y)
 	level, slopeX, slopeY := b.Sky.At(float64(p.x0), float64(p.y0))
-	sky, weight, bright := float32(level), float32(1/(p.noise*p.noise)), float32(6*p.noise)
-
-	// Most pixels are plain: on the frame, unmasked and near the sky.
-	plain, margin := 0, int(p.radius[min(n, p.singles)-1])+1
-	if p.x0 >= margin && p.y0 >= margin && p.x0+margin < f.Width && p.y0+margin < f.Height {
-		plain = min(n, p.singles)
-	}
-	centre := p.y0*f.Width + p.x0
-	data, weights := p.data[:plain], p.weight[:plain]
-	for i, offset := range b.offsets[:plain] {
-		data[i], weights[i] = f.Pixels[centre+offset]-sky, weight
-	}
-	for i, v := range data {
-		if at := centre + b.offsets[i]; !(v < bright && v > -bright) || f.Mask != nil && f.Mask[at] != 0 {
+	sky, weight := float32(level), float32(1/(p.noise*p.noise))
+	margin := int(p.reach[n-1])
+	cutout.Fetch(f, p.x0-margin, p.y0-margin, 2*margin+1, 2*margin+1)
+	if p.x0 >= margin && p.y0 >= margin && p.x0+margin < f.Width && p.y0+margin < f.Height && !p.masked(margin) {
+		p.readPlain(margin, sky, weight)
+	} else {
+		for i := range n {
 			p.readCell(i, sky, weight)
-		} else if f.InvVar != nil {
-			weights[i] = b.weightAt(at, weight)
 		}
-	}
-	for i := plain; i < n; i++ {
-		p.readCell(i, sky, weight)
 	}
 	lanes.AddScaled(p.data, p.x, float32(-slopeX))
 	lanes.AddScaled(p.data, p.y, float32(-slopeY))
+}
+
+// masked reports whether any pixel within margin of the centre is.
+func (p *patch) masked(margin int) bool {
+	f, side := p.band.Frame, 2*margin+1
+	for y := p.y0 - margin; f.Mask != nil && y <= p.y0+margin; y++ {
+		if bytes.Count(f.Mask[y*f.Width+p.x0-margin:][:side], []byte{0}) < side {
+			return true
+		}
+	}
+	return false
+}
+
+// readPlain is readCell for all the cells of a patch that is on the frame and
+// unmasked, and leaves to that only those that look amiss.
+func (p *patch) readPlain(margin int, sky, skyWeight float32) {
+	b, f := p.band, p.band.Frame
+	// Rows a power of two apart compete for the cache, so the core is copied first.
+	centre, core := p.y0*f.Width+p.x0, min(margin, coreReach)
+	for y := -core; y < min(core+1, coreReach); y++ {
+		copy(p.box[(y+coreReach)*2*coreReach+coreReach-core:][:min(2*core+1, 2*coreReach)], f.Pixels[centre+y*f.Width-core:])
+	}
+	bright, variance := float32(6*p.noise), float32(p.noise*p.noise)
+	data, weights := p.data, p.weight[:len(p.data)]
+	for i, inBox := range p.inBox[:len(data)] {
+		var sound bool
+		if uint(inBox) < uint(len(p.box)) {
+			v := p.box[inBox] - sky
+			data[i], weights[i] = v, skyWeight
+			sound = v*v < bright*bright || v > 0 && v < b.saturation && lanes.IsData(v) && !b.tooSharp(p.x0+int(p.left[i]), p.y0+int(p.top[i]), sky, bright)
+		} else {
+			side, at := int(p.side[i]), centre+int(p.top[i])*f.Width+int(p.left[i])
+			var sum, squares float32
+			for range side {
+				for _, v := range f.Pixels[at:][:side] {
+					v -= sky
+					sum, squares = sum+v, squares+v*v
+				}
+				at += f.Width
+			}
+			area := float32(side * side)
+			mean := sum / area
+			data[i], weights[i] = mean, area*skyWeight
+			// A cosmic ray would show in the scatter.
+			sound = squares-sum*mean < (1.5*area+20)*variance+0.1*sum*mean && 2*mean < b.saturation && mean > -bright
+		}
+		if !sound {
+			p.readCell(i, sky, skyWeight)
+		} else if f.InvVar != nil {
+			half := p.side[i] / 2
+			weights[i] *= b.weightAt(centre+int(p.top[i]+half)*f.Width+int(p.left[i]+half), skyWeight) / skyWeight
+		}
+	}
 }
 
 // weightAt returns the weight of a pixel from the frame's own plane. That may

@@ -20,7 +20,7 @@ type star struct {
 	moments
 	// offsetX and offsetY are its centre less the expected one.
 	offsetX, offsetY float64
-	profile          [rings]ring // for unit flux
+	profile          *[rings]ring // for unit flux, or nil
 }
 
 // ringOf gives the ring at each 40th of the aperture's radius.
@@ -32,8 +32,11 @@ var ringOf = func() (table [40]int) {
 }()
 
 // measureStar measures the star near (x, y), whose size is roughly known.
-func (p *patch) measureStar(b *Band, x, y, size float64) (s star, ok bool) {
-	radius := aperture(size)
+func (p *patch) measureStar(b *Band, x, y, size float64, withProfile bool) (s star, ok bool) {
+	radius := 6 * math.Sqrt(size)
+	if withProfile {
+		radius = aperture(size)
+	}
 	p.gather(b, x, y, radius)
 	for _, h := range p.holes {
 		if h.fault != masked || float64(p.radius[h.cell]) < 3*math.Sqrt(size) {
@@ -45,6 +48,10 @@ func (p *patch) measureStar(b *Band, x, y, size float64) (s star, ok bool) {
 	}
 	s.x, s.y = float64(p.x0)+p.cx, float64(p.y0)+p.cy
 	s.offsetX, s.offsetY = s.x-x, s.y-y
+	if !withProfile {
+		return s, true
+	}
+	s.profile = new([rings]ring)
 	step := float64(len(ringOf)) / radius
 	for i, v := range p.data {
 		dx, dy := float64(p.x[i])-p.cx, float64(p.y[i])-p.cy
@@ -75,10 +82,15 @@ func fitPSF(stars []star, width, height int) *PSF {
 		return nil
 	}
 	p := &PSF{width: float64(width), height: float64(height)}
-	if stars = p.fitTrend(stars); len(stars) == 0 {
+	stars = p.fitTrend(stars)
+	if p.Stars = len(stars); p.Stars >= 5 {
+		p.OffsetX = medianOf(stars, func(s *star) float64 { return s.offsetX })
+		p.OffsetY = medianOf(stars, func(s *star) float64 { return s.offsetY })
+	}
+	if stars = slices.DeleteFunc(stars, func(s star) bool { return s.profile == nil }); len(stars) == 0 {
 		return nil
 	}
-	p.Stars, p.size = len(stars), 0
+	p.size = 0
 	var total float64
 	for i := range stars {
 		s, w := &stars[i], stars[i].sizeWeight()
@@ -86,10 +98,6 @@ func fitPSF(stars []star, width, height int) *PSF {
 		p.size += w * s.cov.Mean()
 	}
 	p.size /= total
-	if len(stars) >= 5 {
-		p.OffsetX = medianOf(stars, func(s *star) float64 { return s.offsetX })
-		p.OffsetY = medianOf(stars, func(s *star) float64 { return s.offsetY })
-	}
 	if p.mean = fitProfile(stack(stars, p.size), p.size); p.mean == nil {
 		return nil
 	}
@@ -144,13 +152,14 @@ func (p *PSF) fitTrend(stars []star) []star {
 // ring, and one that a neighbour has pushed off the median is left out.
 func stack(stars []star, size float64) (profile [rings]ring) {
 	typical := guessedPSF(size).mean
+	var parts []ring
 	for i := range profile {
-		var parts []ring
+		parts = parts[:0]
 		var total float64
 		for k := range stars {
 			if r := stars[k].profile[i]; r.weight > 0 {
 				floor := 0.04 * typical.At(math.Sqrt(r.radius2), 0)
-				r.weight = 1 / (1/r.weight + floor*floor + math.Pow(2e-6/size, 2))
+				r.weight = 1 / (1/r.weight + floor*floor + 4e-12/(size*size))
 				parts, total = append(parts, r), total+r.weight
 			}
 		}

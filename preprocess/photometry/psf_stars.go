@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"nightshift/preprocess/mixture"
 )
@@ -20,11 +21,11 @@ func (s *Scene) findPSFs() {
 		b := s.Bands[band]
 		var seen []star
 		for _, candidate := range stars {
-			place := s.register(band, candidate.x, candidate.y)
+			place := b.Registration.At(candidate.x, candidate.y)
 			if !place.Near(b.Frame, 0) {
 				continue
 			}
-			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det())); ok {
+			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det()), len(seen) < maxProfiles); ok {
 				seen = append(seen, one)
 			}
 		}
@@ -50,6 +51,8 @@ const (
 	typicalSize = 2.25
 	// maxStars bounds the cost of the PSF; more would not improve it.
 	maxStars = 80
+	// maxProfiles is the number of them, brightest first, whose wings are measured.
+	maxProfiles = 32
 )
 
 // findStars returns the stars among the brightest isolated peaks, and their
@@ -75,18 +78,17 @@ func (s *Scene) findStars() ([]star, float64) {
 			round = append(round, star{x: float64(p.x0) + p.cx, y: float64(p.y0) + p.cy, moments: m})
 		}
 	}
-	count := func(low, high float64) (n float64) {
-		for i := range round {
-			if size := round[i].cov.Mean(); size >= low && size < high {
-				n += min(round[i].sn/30, 1) // faint ones scatter, and are often galaxies
-			}
-		}
-		return n
+	sorted := slices.SortedFunc(slices.Values(round), func(a, b star) int { return cmp.Compare(a.cov.Mean(), b.cov.Mean()) })
+	sizes, below := make([]float64, len(sorted)), make([]float64, len(sorted)+1)
+	for i, c := range sorted {
+		sizes[i], below[i+1] = c.cov.Mean(), below[i]+min(c.sn/30, 1) // faint ones scatter, and are often galaxies
+	}
+	count := func(low, high float64) float64 {
+		return below[sort.SearchFloat64s(sizes, high)] - below[sort.SearchFloat64s(sizes, low)]
 	}
 	const span = 1.3
 	low, best, smallest := 0.0, 1.9, typicalSize
-	for i := range round {
-		size := round[i].cov.Mean()
+	for _, size := range sizes {
 		smallest = min(smallest, size)
 		alike, smaller, larger := count(size, span*size), count(0, size/1.15), count(span*1.05*size, span*span*1.05*size)
 		if score := alike - 3*smaller; score > best && alike > 1.5*larger {

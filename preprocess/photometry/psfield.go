@@ -31,7 +31,7 @@ func ReadPSField(file *fits.File, band string, width, height int) (*PSF, error) 
 	for k := range grid * grid {
 		x, y := (float64(k%grid)+0.5)*float64(width)/grid, (float64(k/grid)+0.5)*float64(height)/grid
 		drawModes(image.Pixels, modes, x, y)
-		if s, ok := p.measureStar(b, float64(side/2), float64(side/2), typicalSize); ok {
+		if s, ok := p.measureStar(b, float64(side/2), float64(side/2), typicalSize, true); ok {
 			s.x, s.y, s.offsetX, s.offsetY = x, y, 0, 0
 			stars = append(stars, s)
 		}

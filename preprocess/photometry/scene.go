@@ -46,11 +46,12 @@ type Object struct {
 	Flags source.Flags
 
 	wanted, pinned bool // asked for by position, and not moved from it
-	reach, radius  float64
-	seen           moments
-	forms          [3]form // the last fit of each profile
-	extended       bool    // beyond doubt, by χ²
-	visit          int
+	// reach is how far its light goes, and radius, at most limit, how far it is fitted.
+	reach, radius, limit float64
+	seen                 moments
+	forms                [3]form // the last fit of each profile
+	extended             bool    // beyond doubt, by χ²
+	visit                int
 }
 
 // Light is an object's measurement in one band.
@@ -142,20 +143,4 @@ func (s *Scene) Want(x, y float64) *Object {
 	}
 	o.wanted = true
 	return o
-}
-
-// register maps offsets about a reference pixel to a band, by the WCS alone.
-func (s *Scene) register(band int, x, y float64) cutout.Affine {
-	if band == s.ref {
-		return cutout.Shift(x, y)
-	}
-	return cutout.Register(s.Bands[s.ref].Frame.WCS, s.Bands[band].Frame.WCS, x, y)
-}
-
-// Place maps offsets about a reference pixel to a band that is not missing,
-// allowing for the offset of its stars.
-func (s *Scene) Place(band int, x, y float64) cutout.Affine {
-	place, psf := s.register(band, x, y), s.Bands[band].PSF
-	place.X, place.Y = place.X+psf.OffsetX, place.Y+psf.OffsetY
-	return place
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nightshift/preprocess/background"
+	"nightshift/preprocess/cutout"
 	"nightshift/preprocess/detect"
 	"nightshift/preprocess/fits"
 	"nightshift/preprocess/frame"
@@ -49,6 +50,15 @@ func (t *Tile) prepare(set frame.Set) error {
 	}
 	if t.ref != wanted {
 		t.notef("band %s stands in for %s as the reference", names[t.ref], names[wanted])
+	}
+	t.places = make([]*cutout.Registration, len(names))
+	for b, f := range t.frames {
+		if f != nil {
+			t.places[b] = cutout.Register(t.frames[t.ref], f)
+		}
+		if t.bands[b] != nil {
+			t.bands[b].Registration = t.places[b]
+		}
 	}
 	return t.locate()
 }
@@ -117,12 +127,12 @@ func (t *Tile) locate() error {
 
 // survey detects the tile's objects and finds its PSFs. The scene is nil if no
 // band holds any sky.
-func (t *Tile) survey(psField []byte) (*photometry.Scene, error) {
+func (t *Tile) survey(opts Options) (*photometry.Scene, error) {
 	if t.bands[t.ref] == nil {
 		return nil, nil
 	}
-	if len(psField) > 0 {
-		if err := t.readPSFs(psField); err != nil {
+	if len(opts.PSField) > 0 {
+		if err := t.readPSFs(opts.PSField); err != nil {
 			return nil, err
 		}
 	}
@@ -133,8 +143,11 @@ func (t *Tile) survey(psField []byte) (*photometry.Scene, error) {
 			// A typical galaxy is some eight times brighter in the reddest band
 			// than in the bluest.
 			flux := math.Pow(8, float64(b-t.ref)/float64(max(len(t.bands)-1, 1)))
-			layers = append(layers, detect.Layer{Frame: band.Frame, Sky: band.Sky, Flux: flux})
+			layers = append(layers, detect.Layer{Frame: band.Frame, Sky: band.Sky, Place: band.Registration, Flux: flux})
 		}
+	}
+	if opts.Catalog != nil && opts.Catalog.HasMagnitudes {
+		layers = layers[:1] // enough to find stars, streaks and glare
 	}
 	scene := photometry.NewScene(t.bands, t.ref, detect.Find(layers))
 	for b, band := range t.bands {
@@ -142,7 +155,7 @@ func (t *Tile) survey(psField []byte) (*photometry.Scene, error) {
 			continue
 		}
 		width, height := t.Size()
-		zoom := math.Sqrt(math.Abs(scene.Place(b, float64(width)/2, float64(height)/2).Det()))
+		zoom := math.Sqrt(math.Abs(band.Place(float64(width)/2, float64(height)/2).Det()))
 		psf := band.PSF.Mean()
 		t.Bands[b].Seeing = psf.FWHM() * t.scale / zoom
 		t.Bands[b].Depth = 22.5 - 2.5*math.Log10(5*band.Sky.Noise*band.Sky.Correlation*math.Sqrt(psf.NoiseArea()))

@@ -54,7 +54,8 @@ type Tile struct {
 
 	profile *survey.Profile
 	frames  []*frame.Frame
-	bands   []*photometry.Band // nil where a frame is missing or holds no sky
+	bands   []*photometry.Band     // nil where a frame is missing or holds no sky
+	places  []*cutout.Registration // from the reference frame to each
 	ref     int
 	// scale is the reference frame's, in arcseconds a pixel.
 	scale  float64
@@ -87,7 +88,7 @@ func Measure(p *survey.Profile, set frame.Set, opts Options) (*Tile, error) {
 	if err := t.prepare(set); err != nil {
 		return nil, err
 	}
-	scene, err := t.survey(opts.PSField)
+	scene, err := t.survey(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -146,12 +147,9 @@ func (t *Tile) Views(x, y, zoom float64) []cutout.View {
 		if f == nil {
 			continue
 		}
-		v := cutout.View{Frame: f, Place: cutout.Shift(x, y)}
-		if b != t.ref {
-			v.Place = cutout.Register(t.frames[t.ref].WCS, f.WCS, x, y)
-		}
+		v := cutout.View{Frame: f, Place: t.places[b].At(x, y)}
 		if band := t.bands[b]; band != nil && v.Place.Near(f, cutout.Side) {
-			v.Place.X, v.Place.Y = v.Place.X+band.PSF.OffsetX, v.Place.Y+band.PSF.OffsetY
+			v.Place = band.Place(x, y)
 			v.Sky, v.SkyX, v.SkyY = band.Sky.At(v.Place.X, v.Place.Y)
 		}
 		v.Place.XX, v.Place.XY, v.Place.YX, v.Place.YY = zoom*v.Place.XX, zoom*v.Place.XY, zoom*v.Place.YX, zoom*v.Place.YY
