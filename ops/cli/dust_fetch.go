@@ -13,15 +13,10 @@ type dustFetchCmd struct {
 }
 
 func (c *dustFetchCmd) Run(e *env) error {
-	const mebibyte = 1 << 20
 	report := e.progress()
 	for _, file := range dust.SFDFiles {
-		shown := -1
-		fetched, err := file.Fetch(e.ctx, cmp.Or(c.URL, dust.SFDSource), c.Dir, func(bytes int64) {
-			if done := int(bytes / mebibyte); done > shown {
-				shown = done
-				report.Report(file.Name, done, int(file.Size/mebibyte), "MiB")
-			}
+		fetched, err := file.Fetch(e.ctx, cmp.Or(c.URL, dust.SFDSource), c.Dir, func(mib int) {
+			report.Report(file.Name, mib, file.MiB, "MiB")
 		})
 		if err != nil {
 			return err

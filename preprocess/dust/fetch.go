@@ -20,14 +20,15 @@ const SFDSource = "https://raw.githubusercontent.com/kbarbary/sfddata/master/"
 // Download is a file to fetch, and what it must turn out to be.
 type Download struct {
 	Name   string
-	Size   int64
 	SHA256 string
+	// MiB is the size, rounded down. A download that goes far past it is stopped.
+	MiB int
 }
 
 // SFDFiles lists the two hemispheres.
 var SFDFiles = []Download{
-	{"SFD_dust_4096_ngp.fits", 67_115_520, "50b6aaad0b880762d0fd081177802dcc17c39d7044a410dd5649e2dfd0503e97"},
-	{"SFD_dust_4096_sgp.fits", 67_115_520, "84891a59054adab44a7be54051e4dcf0e66e3f13eee0d845ce3739242f553b83"},
+	{"SFD_dust_4096_ngp.fits", "50b6aaad0b880762d0fd081177802dcc17c39d7044a410dd5649e2dfd0503e97", 64},
+	{"SFD_dust_4096_sgp.fits", "84891a59054adab44a7be54051e4dcf0e66e3f13eee0d845ce3739242f553b83", 64},
 }
 
 // stallLimit is how long a server may send nothing.
@@ -35,8 +36,8 @@ const stallLimit = time.Minute
 
 // Fetch downloads the file from the folder at the URL source into dir, unless a
 // right copy is there already, and reports whether it did. The file takes its
-// name only once it is verified. progress is told the bytes so far.
-func (d Download) Fetch(ctx context.Context, source, dir string, progress func(bytes int64)) (fetched bool, err error) {
+// name only once it is verified. progress is told the MiB so far.
+func (d Download) Fetch(ctx context.Context, source, dir string, progress func(mib int)) (fetched bool, err error) {
 	path := filepath.Join(dir, d.Name)
 	if old, err := os.Open(path); err == nil {
 		if errors.Join(d.copyVerified(io.Discard, old), old.Close()) == nil {
@@ -61,7 +62,7 @@ func (d Download) Fetch(ctx context.Context, source, dir string, progress func(b
 	return true, os.Rename(partial.Name(), path)
 }
 
-func (d Download) get(ctx context.Context, dst io.Writer, address string, progress func(int64)) error {
+func (d Download) get(ctx context.Context, dst io.Writer, address string, progress func(int)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stall := time.AfterFunc(stallLimit, func() { cancel(fmt.Errorf("the server sent nothing for %v", stallLimit)) })
@@ -78,11 +79,13 @@ func (d Download) get(ctx context.Context, dst io.Writer, address string, progre
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s", request.URL.Redacted(), response.Status)
 	}
-	var total int64
+	total := 0
+	progress(0)
 	return d.copyVerified(io.MultiWriter(dst, counter(func(n int) {
 		stall.Reset(stallLimit)
-		total += int64(n)
-		progress(min(total, d.Size))
+		if total += n; total>>20 > (total-n)>>20 {
+			progress(min(total>>20, d.MiB))
+		}
 	})), response.Body)
 }
 
@@ -96,16 +99,15 @@ func (c counter) Write(p []byte) (int, error) {
 
 func (d Download) copyVerified(dst io.Writer, src io.Reader) error {
 	hash := sha256.New()
-	n, err := io.Copy(io.MultiWriter(dst, hash), io.LimitReader(src, d.Size+1))
+	limit := int64(d.MiB+1) << 20
+	n, err := io.Copy(io.MultiWriter(dst, hash), io.LimitReader(src, limit))
 	switch sum := hex.EncodeToString(hash.Sum(nil)); {
 	case err != nil:
 		return err
-	case n > d.Size:
-		return fmt.Errorf("the file is longer than the published %d bytes", d.Size)
-	case n < d.Size:
-		return fmt.Errorf("the file has %d bytes of the published %d", n, d.Size)
+	case n == limit:
+		return fmt.Errorf("the file is longer than the published one, of %d MiB", d.MiB)
 	case sum != d.SHA256:
-		return fmt.Errorf("the file's SHA-256 is %s, and the published one's is %s", sum, d.SHA256)
+		return fmt.Errorf("the SHA-256 of its %d bytes is %s, and the published file's is %s", n, sum, d.SHA256)
 	}
 	return nil
 }

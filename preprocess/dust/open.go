@@ -85,6 +85,14 @@ func trusted(ebv float64) float64 {
 	return ebv
 }
 
+// inMagnitudes is also true where a file does not say.
+func inMagnitudes(unit string) bool {
+	unit = strings.ToLower(unit)
+	return strings.Contains(unit, "mag") || reddeningName.MatchString(unit) || slices.Contains([]string{"", "unknown", "none", "n/a"}, unit)
+}
+
+var reddeningName = regexp.MustCompile(`(?i)^(EBV|E\(B-V\)|E_BV|EBV_SFD)$`)
+
 type healpixMap struct {
 	values   *healpix.Map
 	galactic bool
@@ -92,8 +100,23 @@ type healpixMap struct {
 }
 
 func readHEALPix(hdu *fits.HDU, name string) (Map, error) {
+	table, err := hdu.Table()
+	if err != nil {
+		return nil, err
+	}
 	// Planck's dust model has E(B-V) after other quantities.
-	values, err := healpix.Read(hdu, healpix.ReadOptions{Columns: []string{"EBV", "E(B-V)", "E_BV", "EBV_SFD"}})
+	i := slices.IndexFunc(table.Columns, func(c *fits.Column) bool { return reddeningName.MatchString(c.Name) })
+	if i < 0 {
+		i = slices.IndexFunc(table.Columns, func(c *fits.Column) bool { return !strings.EqualFold(c.Name, "PIXEL") })
+	}
+	if i < 0 {
+		return nil, errors.New("the HEALPix table has no column of values")
+	}
+	column := table.Columns[i]
+	if !inMagnitudes(column.Unit) {
+		return nil, fmt.Errorf("column %s is in %s, and so is not E(B-V) in magnitudes", column.Name, column.Unit)
+	}
+	values, err := healpix.Read(hdu, healpix.ReadOptions{Columns: []string{column.Name}})
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func readHemisphere(f *fits.File) (_ *hemisphere, err error) {
 		return nil, errors.New("neither a HEALPix table nor an SFD image (which has a LAM_NSGP card)")
 	}
 	hdu, h := f.HDUs[i], f.HDUs[i].Header
-	if unit := strings.ToLower(h.Text("BUNIT")); unit != "" && !strings.HasPrefix(unit, "mag") || hdu.Bitpix == 8 {
+	if unit := h.Text("BUNIT"); !inMagnitudes(unit) || hdu.Bitpix == 8 {
 		return nil, fmt.Errorf("an SFD map of something other than E(B-V) (BUNIT %q, BITPIX %d): use SFD_dust_4096_ngp.fits", unit, hdu.Bitpix)
 	}
 	p := &hemisphere{
@@ -65,14 +65,14 @@ func readHemisphere(f *fits.File) (_ *hemisphere, err error) {
 	return p, err
 }
 
-// at interpolates at a Galactic position. Within half a pixel of the image's
-// edge the edge value holds, as the Galactic plane needs; beyond, it is NaN.
+// at interpolates at a Galactic position. Within a pixel of the outermost
+// pixels their values hold, as the Galactic plane needs; beyond, it is NaN.
 func (p *hemisphere) at(l, b float64) float64 {
 	sinL, cosL := math.Sincos(l * sky.Degree)
 	r := p.scale * math.Sqrt(1-p.n*math.Sin(b*sky.Degree))
 	x, y := p.x0+r*cosL, p.y0-p.n*r*sinL
 	right, top := float64(p.width-1), float64(p.height-1)
-	if !(p.n*b >= 0 && x >= -0.5 && x <= right+0.5 && y >= -0.5 && y <= top+0.5) {
+	if !(p.n*b >= 0 && x > -1 && x < right+1 && y > -1 && y < top+1) {
 		return math.NaN()
 	}
 	x, y = min(max(x, 0), right), min(max(y, 0), top)

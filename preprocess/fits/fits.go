@@ -29,7 +29,26 @@ const (
 )
 
 // ErrNotFITS is returned for data that does not start as a FITS file does.
-var ErrNotFITS = errors.New("not a FITS file: it does not start with SIMPLE")
+var ErrNotFITS = errors.New("not a FITS file")
+
+// notFITS names what else a file is, where its first bytes tell.
+func notFITS(start []byte) error {
+	const unpack = " compression, which is not supported: unpack it first"
+	for _, other := range [][2]string{
+		{"\xfd7zXZ", "has xz" + unpack}, {"\x28\xb5\x2f\xfd", "has zstd" + unpack}, {"PK\x03\x04", "has zip" + unpack},
+		{"\x1f\x9d", "has Unix .Z" + unpack}, {"\x1f\x8b", "is compressed twice"}, {"BZh", "is compressed twice"},
+		{"<!", "is a web page, as a failed download leaves"}, {"<html", "is a web page, as a failed download leaves"},
+		{"version https://git-lfs", "is a Git LFS pointer"},
+	} {
+		if bytes.HasPrefix(start, []byte(other[0])) {
+			return fmt.Errorf("%w: it %s", ErrNotFITS, other[1])
+		}
+	}
+	if len(start) == 0 {
+		return fmt.Errorf("%w: it is empty", ErrNotFITS)
+	}
+	return fmt.Errorf("%w: it does not start with SIMPLE", ErrNotFITS)
+}
 
 // File is a FITS file. It is safe for concurrent reading.
 type File struct {
@@ -120,7 +139,7 @@ func walk(src source) (*File, error) {
 			return nil, err
 		}
 		if len(f.HDUs) == 0 && !bytes.HasPrefix(block, []byte("SIMPLE ")) {
-			return nil, ErrNotFITS
+			return nil, notFITS(block)
 		}
 		if len(f.HDUs) > 0 && !bytes.HasPrefix(block, []byte("XTENSION")) {
 			return f, nil // the standard allows other records after the last HDU

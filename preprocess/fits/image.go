@@ -61,12 +61,7 @@ func decodePlanes[T number](h *HDU, first, count int, dst []T) ([]T, error) {
 		return nil, err
 	}
 	if h.tiled {
-		t, err := h.tiles()
-		if err != nil {
-			return nil, err
-		}
-		dst = resize(dst, n)
-		return dst, readTiles(t, first*h.planeSize(), dst, s)
+		return decodeTiled(h, first*h.planeSize(), n, dst, s)
 	}
 	dst = resize(dst, n)
 	size := h.pixelBytes()

@@ -68,6 +68,12 @@ func storedInt(b []byte, bitpix int) int64 {
 
 // decodeNumbers fills dst from big-endian values of the given BITPIX.
 func decodeNumbers[T number](dst []T, b []byte, bitpix int, s scaling) {
+	if bitpix == 16 && !s.hasNull && T(1)/2 != 0 { // what cameras write
+		for i := range dst {
+			dst[i] = T(s.zero + s.scale*float64(int16(binary.BigEndian.Uint16(b[2*i:]))))
+		}
+		return
+	}
 	if bitpix > 0 {
 		for i := range dst {
 			dst[i] = physical[T](storedInt(b[i*(bitpix>>3):], bitpix), s)

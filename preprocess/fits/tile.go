@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"nightshift/preprocess/fits/codec"
+	"nightshift/preprocess/lanes"
 )
 
 // tileDecoder holds the buffers that one tile leaves to the next.
@@ -19,6 +20,7 @@ type tileDecoder struct {
 	gzip            gzip.Reader
 	raw, unshuffled []byte
 	ints            []int32
+	reals           []float32
 }
 
 // decodeTile fills dst with the physical values of one tile.
@@ -65,7 +67,7 @@ func decodeTile[T number](t *tiledImage, d *tileDecoder, row int, dst []T, s sca
 	case err != nil:
 		return err
 	case t.zscale != nil:
-		dequantize(t, row, dst, d.ints, s)
+		dequantize(t, d, row, dst, s)
 	case t.Bitpix < 0:
 		return fmt.Errorf("%s holds integers, and there is no ZSCALE to make reals of them", t.algorithm)
 	case s.identity() && !s.hasNull:
@@ -157,16 +159,12 @@ var ditherSequence = sync.OnceValue(func() *[ditherLength]float32 {
 	return &sequence
 })
 
-// dequantize sets dst to ZZERO + ZSCALE * (value - dither + 0.5), then applies s.
-func dequantize[T number](t *tiledImage, row int, dst []T, values []int32, s scaling) {
-	scale, zero := t.zscale.at(row), t.zzero.at(row)
-	// An int32 never equals these unless they are set.
-	null, exact := int64(math.MaxInt64), int64(math.MaxInt64)
-	if s.hasNull && (t.zblank != nil || t.Bitpix > 0) {
-		null = s.null
-	}
-	if t.dither == 2 {
-		exact = exactZero
+// dequantize sets dst to ZZERO + ZSCALE * (d.ints - dither + 0.5), then applies s.
+func dequantize[T number](t *tiledImage, d *tileDecoder, row int, dst []T, s scaling) {
+	reals, inPlace := any(dst).([]float32)
+	if !inPlace {
+		d.reals = resize(d.reals, len(dst))
+		reals = d.reals
 	}
 	sequence := ditherSequence()
 	for done, turn := 0, row+t.seed-1+2*ditherLength; done < len(dst); turn++ {
@@ -174,21 +172,31 @@ func dequantize[T number](t *tiledImage, row int, dst []T, values []int32, s sca
 		if t.dither == 0 {
 			dither = noDither()
 		}
-		dither = dither[:min(len(dither), len(dst)-done)]
-		in, out := values[done:][:len(dither)], dst[done:][:len(dither)]
-		for i, r := range dither {
-			switch v := int64(in[i]); v {
-			case null:
-				out[i] = noValue[T]()
-			case exact:
-				out[i] = 0
-			default:
-				out[i] = T(float64((float64(v)-float64(r)+0.5)*scale) + zero)
-			}
+		n := min(len(dither), len(dst)-done)
+		lanes.Dequantize(reals[done:][:n], d.ints[done:], dither, t.zscale.at(row), t.zzero.at(row))
+		done += n
+	}
+	if !inPlace {
+		for i, v := range reals {
+			dst[i] = T(v)
 		}
-		done += len(dither)
+	}
+	if t.dither == 2 {
+		replace(dst, d.ints, exactZero, 0)
 	}
 	rescale(dst, s)
+	if s.hasNull && (t.zblank != nil || t.Bitpix > 0) {
+		replace(dst, d.ints, s.null, noValue[T]())
+	}
+}
+
+// replace sets dst to value wherever stored holds code.
+func replace[T number](dst []T, stored []int32, code int64, value T) {
+	for i, v := range stored {
+		if int64(v) == code {
+			dst[i] = value
+		}
+	}
 }
 
 // noDither is a sequence whose offsets are zero.

@@ -128,6 +128,28 @@ func (t *tiledImage) readMethod() error {
 
 const densestDeflate = 1032
 
+// decodeTiled returns n pixels of a compressed image, from index start on.
+func decodeTiled[T number](h *HDU, start, n int, dst []T, s scaling) ([]T, error) {
+	tiles := h.tiles
+	// One read of the whole is quicker than two for each tile.
+	if h.data.disk != nil && n == product(h.Shape...) && h.data.size <= 16*int64(n) {
+		data, err := h.data.read(0, h.data.size, buffers.Get(int(h.data.size)))
+		if err != nil {
+			return nil, err
+		}
+		defer buffers.Put(data)
+		loaded := *h
+		loaded.data = region{mem: data, size: h.data.size}
+		tiles = loaded.newTiledImage
+	}
+	t, err := tiles()
+	if err != nil {
+		return nil, err
+	}
+	dst = resize(dst, n)
+	return dst, readTiles(t, start, dst, s)
+}
+
 // readTiles fills dst with the image's pixels from index start on.
 func readTiles[T number](t *tiledImage, start int, dst []T, s scaling) error {
 	axes := len(t.Shape)

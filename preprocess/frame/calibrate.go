@@ -89,8 +89,8 @@ func readZeroPoint(p *survey.Profile, b survey.Band, h *fits.Header) (float64, e
 		if b.ZeroPoint == 0 {
 			return 0, fmt.Errorf("the header lacks %s, where survey %s has its zero point: add the card, or give band %s a zero_point", p.ZeroPointKey, p.Name, b.Name)
 		}
-		if unit := h.Text("BUNIT"); p.Unit != "" && !strings.EqualFold(unit, p.Unit) {
-			return 0, fmt.Errorf("BUNIT is %q, and the zero points of survey %s hold for %q: use a profile with this file's zero point", unit, p.Name, p.Unit)
+		if unit := h.Text("BUNIT"); !p.AcceptsUnit(unit) {
+			return 0, fmt.Errorf("BUNIT is %q, and the zero points of survey %s hold for %q: use a profile with this file's zero point", unit, p.Name, p.Units[0])
 		}
 		return b.ZeroPoint, nil
 	}

@@ -49,7 +49,7 @@ func (l *layer) decode(p *survey.Profile) (*Frame, error) {
 }
 
 func (l *layer) pixels() ([]float32, error) {
-	pixels, err := l.hdu.Plane(l.plane, planes.Get(l.width()*l.height()))
+	pixels, err := l.hdu.Plane(l.plane, planes.Spare(l.width()*l.height()))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.input.label(), err)
 	}

@@ -19,15 +19,13 @@ func (g group) lead(p *survey.Profile) *layer { return cmp.Or(g[p.ReferenceIndex
 // footprint is where an image lies on the sky.
 type footprint struct {
 	*layer
-	ra, dec float64 // of the centre
-	centre  sky.Vector
-	radius  float64 // to a corner, in degrees
+	centre sky.Vector
+	radius float64 // to a corner, in degrees
 }
 
 func newFootprint(l *layer) footprint {
 	f := footprint{layer: l}
-	f.ra, f.dec = l.wcs.PixelToSky(float64(l.width()-1)/2, float64(l.height()-1)/2)
-	f.centre = sky.Unit(f.ra, f.dec)
+	f.centre = sky.Unit(l.wcs.PixelToSky(float64(l.width()-1)/2, float64(l.height()-1)/2))
 	f.radius = f.centre.Angle(sky.Unit(l.wcs.PixelToSky(-0.5, -0.5)))
 	return f
 }
@@ -64,8 +62,8 @@ func groupImages(p *survey.Profile, images []*layer) ([]group, error) {
 	for _, l := range images {
 		f := newFootprint(l)
 		for _, other := range byBand[l.band] {
-			near := f.centre.Angle(other.centre) < max(f.radius, other.radius)
-			if other.input != l.input || near && (f.holds(other.ra, other.dec) || other.holds(f.ra, f.dec)) {
+			// Detectors may overlap a little, but not lie on one another.
+			if other.input != l.input || f.centre.Angle(other.centre) < min(f.radius, other.radius)/4 {
 				return nil, fmt.Errorf("band %s is given twice: in %s and in %s", p.Bands[l.band].Name, other.layer, l)
 			}
 		}

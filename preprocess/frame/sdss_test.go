@@ -1,14 +1,15 @@
 package frame_test
 
 import (
-	"bytes"
-	"compress/bzip2"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"nightshift/preprocess/fits/bzip2"
 	"nightshift/preprocess/frame"
 	"nightshift/preprocess/survey"
 	"nightshift/preprocess/testenv"
@@ -26,7 +27,7 @@ func forms(t testing.TB, band string) map[string]string {
 	}
 	packed, err := os.ReadFile(published(t, band))
 	must(t, err)
-	data, err := io.ReadAll(bzip2.NewReader(bytes.NewReader(packed)))
+	data, err := io.ReadAll(bzip2.NewReader(packed))
 	must(t, err)
 	plain := filepath.Join(t.TempDir(), "frame-"+band+"-000094-1-0012.fits")
 	must(t, os.WriteFile(plain, data, 0o600))
@@ -34,10 +35,25 @@ func forms(t testing.TB, band string) map[string]string {
 	return map[string]string{"bzip2": published(t, band), "plain": plain, "fpack": plain + ".fz"}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+func TestSDSSFrameInEveryForm(t *testing.T) {
+	p, frames := survey.SDSS(), map[string]*frame.Frame{}
+	for form, path := range forms(t, "r") {
+		frames[form] = loadOne(t, p, frame.Input{Path: path}).Frames[2]
+	}
+	f := frames["plain"]
+	ra, dec := f.WCS.PixelToSky(1024, 744)
+	if f.Width != 2048 || f.Height != 1489 || math.Hypot(ra-336.664257327, dec+0.931558661381) > 1e-9 ||
+		math.Abs(f.MJD-51075.23363) > 1e-5 || math.Abs(f.Gain-4.71/0.00476035) > 1e-6 || f.Mask != nil || f.InvVar != nil {
+		t.Errorf("%d x %d at (%v, %v), MJD %v, gain %v", f.Width, f.Height, ra, dec, f.MJD, f.Gain)
+	}
+	if !slices.Equal(frames["bzip2"].Pixels, f.Pixels) {
+		t.Error("the bzip2 frame differs from the plain one")
+	}
+	// fpack rounds to a quarter of the noise, which is about 0.025 nanomaggies.
+	for i, v := range frames["fpack"].Pixels {
+		if !(math.Abs(float64(v-f.Pixels[i])) < 0.006) {
+			t.Fatalf("fpacked pixel %d is %v, for %v", i, v, f.Pixels[i])
+		}
 	}
 }
 

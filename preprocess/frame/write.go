@@ -34,10 +34,8 @@ func Write(w io.Writer, f *Frame, p *survey.Profile, band int, extra ...fits.Car
 		}
 	}
 	scale := nanomaggies(zeroPoint)
-	if p.Unit != "" {
-		add("BUNIT", p.Unit)
-	} else if zeroPoint == nanomaggyZeroPoint {
-		add("BUNIT", "nanomaggy")
+	if len(p.Units) > 0 && zeroPoint == b.ZeroPoint {
+		add("BUNIT", p.Units[0])
 	}
 	if f.MJD > 0 {
 		add("MJD-OBS", f.MJD)

@@ -21,3 +21,11 @@ func FirstBeyond(values []float32, limit float32) int {
 	}
 	return i
 }
+
+// Dequantize sets dst[i] = zero + scale·(values[i] - dither[i] + 0.5), with each
+// step rounded to double precision.
+func Dequantize(dst []float32, values []int32, dither []float32, scale, zero float64) {
+	for i := dequantizeWide(dst, values, dither, scale, zero); i < len(dst); i++ {
+		dst[i] = float32(float64((float64(values[i])-float64(dither[i])+0.5)*scale) + zero)
+	}
+}

@@ -11,6 +11,7 @@ func fromBigEndianWide(dst []float32, src []byte) (done int) {
 		v = v.And(even).ShiftAllLeft(8).Or(v.ShiftAllRight(8).And(even))
 		v.ShiftAllLeft(16).Or(v.ShiftAllRight(16)).BitsToFloat32().Store(dst[done : done+n])
 	}
+	Settle()
 	return done
 }
 
@@ -28,5 +29,6 @@ func skipWithinWide(values []float32, limit float32) (done int) {
 			break
 		}
 	}
+	Settle()
 	return done
 }

@@ -16,10 +16,18 @@ type Pool[T any] struct {
 
 // Get returns a slice of length n, whose values are whatever its last user left.
 func (p *Pool[T]) Get(n int) []T {
+	if s := p.Spare(n); s != nil {
+		return s
+	}
+	return make([]T, n)
+}
+
+// Spare is Get, but gives nil where that would allocate.
+func (p *Pool[T]) Spare(n int) []T {
 	if s, ok := p.byOctave[bits.Len(uint(n))].Get().(*[]T); ok && cap(*s) >= n {
 		return (*s)[:n]
 	}
-	return make([]T, n)
+	return nil
 }
 
 // Put takes a slice that nothing refers to any more.

@@ -38,6 +38,7 @@ func SDSS() *Profile {
 		Longitude:   -105.82,
 		MaxSeeing:   map[string]float64{"r": 2.5},
 		MinDepth:    map[string]float64{"r": 21.5},
+		Units:       []string{"nanomaggy", "nanomaggies", "nMgy", ""},
 		Camera:      Camera{CountKey: "NMGY", DetectorKey: "CAMCOL"},
 		FilePattern: `^frame-(?P<band>[ugriz])-(?P<tile>.+?)` + fitsSuffix,
 		ColourCuts:  [][2]float64{{-0.911, 5.597}, {0.167, 2.483}, {0.029, 1.369}, {-0.452, 0.790}},
@@ -121,7 +122,7 @@ func rubin() *Profile {
 		Longitude:   -70.75,
 		MaxSeeing:   map[string]float64{"i": 1.8},
 		MinDepth:    map[string]float64{"i": 22.5},
-		Unit:        "nJy",
+		Units:       []string{"nJy", "nanojansky"},
 		Mask:        PipelineMask(),
 		FilePattern: `^deep_?[cC]oadd(_calexp)?_(?P<tile>\d+_\d+)_(?P<band>[ugrizy])(_.*?)?` + fitsSuffix,
 	}

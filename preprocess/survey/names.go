@@ -60,6 +60,12 @@ func (p *Profile) PlaneOf(name string) Plane {
 	return ""
 }
 
+// AcceptsUnit reports whether the fixed zero points hold for a file with this BUNIT.
+func (p *Profile) AcceptsUnit(unit string) bool {
+	unit, _, _ = strings.Cut(strings.ToLower(unit), "/pix")
+	return len(p.Units) == 0 || slices.ContainsFunc(p.Units, func(u string) bool { return strings.EqualFold(u, unit) })
+}
+
 // BandOf returns the position of the one band that a filter's name mentions, as
 // "r DECam SDSS c0002" and "HSC-R" mention r, or -1.
 func (p *Profile) BandOf(filter string) int {

@@ -27,8 +27,9 @@ type Profile struct {
 	ZeroPointKey string `yaml:"zero_point_key" json:"zero_point_key,omitempty"`
 	// ZeroPointForm says what that card holds. Empty means FormMagnitude.
 	ZeroPointForm ZeroPointForm `yaml:"zero_point_form" json:"zero_point_form,omitempty"`
-	// Unit, if set, is the BUNIT that a file must state for a fixed ZeroPoint to hold.
-	Unit string `yaml:"unit" json:"unit,omitempty"`
+	// Units, if any, are the spellings of the BUNIT for which a fixed ZeroPoint
+	// holds. An empty one allows a file to have no BUNIT.
+	Units []string `yaml:"units" json:"units,omitempty"`
 	// Camera says where gain and saturation are found.
 	Camera Camera `yaml:"camera" json:"camera,omitzero"`
 	// Planes adds to the names by which extensions and sibling files are known.

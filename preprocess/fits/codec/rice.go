@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"sync"
 
 	"nightshift/preprocess/fits/bitstream"
 )
@@ -72,6 +73,22 @@ func unfold(d uint32) int32 { return int32(d>>1) ^ -int32(d&1) }
 
 // riceBlock decodes one block and returns its last value.
 func riceBlock(r *bitstream.Reader, block []int32, k uint, last int32) int32 {
+	if k > maxPairedK {
+		return riceValues(r, block, k, last)
+	}
+	table := &pairTables()[k]
+	for {
+		var done int
+		if done, r.Pos, last = riceEights(block, r.Src, r.Pos, table, last); done == len(block) {
+			return last
+		}
+		end := min(done+8, len(block))
+		last, block = riceValues(r, block[done:end], k, last), block[end:]
+	}
+}
+
+// riceValues decodes codes of any length.
+func riceValues(r *bitstream.Reader, block []int32, k uint, last int32) int32 {
 	for len(block) > 0 {
 		if k <= 11 {
 			var done int
@@ -92,6 +109,62 @@ func riceBlock(r *bitstream.Reader, block []int32, k uint, last int32) int32 {
 		last += unfold(high<<k | r.Read(k))
 		block[0], block = last, block[1:]
 	}
+	return last
+}
+
+// The codes of sky noise, as fpack quantizes it, are short enough to look up two at a time.
+const (
+	pairBits   = 13
+	maxPairedK = 4
+)
+
+// pairTable holds, for the next bits of a stream, two differences of 6 bits each
+// above the 4 of their codes' length, or 0 if two codes do not fit.
+type pairTable [1 << pairBits]int16
+
+var pairTables = sync.OnceValue(func() *[maxPairedK + 1]pairTable {
+	var tables [maxPairedK + 1]pairTable
+	for k := range tables {
+		for i := range tables[k] {
+			w, n0, d0 := riceCode(uint64(i)<<(64-pairBits), uint(k))
+			if _, n1, d1 := riceCode(w, uint(k)); n0+n1 <= pairBits {
+				tables[k][i] = int16(d0<<10 | d1&63<<4 | int32(n0+n1))
+			}
+		}
+	}
+	return &tables
+})
+
+// riceEights decodes eight values from each load of a word, for as long as the table has them.
+func riceEights(block []int32, src []byte, pos uint, table *pairTable, last int32) (int, uint, int32) {
+	done := 0
+	for ; done+8 <= len(block) && pos>>3+8 <= uint(len(src)); done += 8 {
+		w := binary.BigEndian.Uint64(src[pos>>3:pos>>3+8]) << (pos & 7)
+		a := int32(table[w>>(64-pairBits)])
+		w <<= a & 15
+		b := int32(table[w>>(64-pairBits)])
+		w <<= b & 15
+		c := int32(table[w>>(64-pairBits)])
+		w <<= c & 15
+		d := int32(table[w>>(64-pairBits)])
+		if d == 0 { // a miss does not move, so the last one misses too
+			break
+		}
+		pos += uint(a&15 + b&15 + c&15 + d&15)
+		out := (*[8]int32)(block[done:])
+		last = putPair(out[0:2], a, last)
+		last = putPair(out[2:4], b, last)
+		last = putPair(out[4:6], c, last)
+		last = putPair(out[6:8], d, last)
+	}
+	return done, pos, last
+}
+
+func putPair(out []int32, entry, last int32) int32 {
+	last += entry >> 10
+	out[0] = last
+	last += entry << 22 >> 26
+	out[1] = last
 	return last
 }
 
