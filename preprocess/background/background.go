@@ -3,9 +3,9 @@ package background
 
 import (
 	"math"
+	"slices"
 
 	"nightshift/preprocess/frame"
-	"nightshift/preprocess/lanes"
 )
 
 // cellSide is the side of a mesh cell, in pixels. Filtering over three cells
@@ -15,6 +15,8 @@ const cellSide = 64
 // Map is the background of one frame, in nanomaggies a pixel.
 type Map struct {
 	level, noise mesh
+	// cells holds each cell's own estimate, before filtering.
+	cells []estimate
 	// Level and Noise are medians over the frame.
 	Level, Noise float64
 	// Correlation is the noise of a sum over 4x4 pixels, over what it would be
@@ -37,55 +39,70 @@ func Flat(noise float64) *Map {
 // returns nil if no part of the frame holds data with noise in it.
 func Estimate(f *frame.Frame) *Map {
 	m := &Map{level: newMesh(f.Width, f.Height), noise: newMesh(f.Width, f.Height), WeightScale: 1}
-	scales := m.sample(f)
-	if !m.level.fill() || !m.noise.fill() {
+	m.cells = make([]estimate, len(m.level.values))
+	var last estimate
+	for at, samples := range m.samples(f, 8, nil) {
+		last = clippedMean(samples, last)
+		m.cells[at] = last
+	}
+	if !m.filter() {
 		return nil
 	}
-	m.level = m.level.filtered(median)
-	m.level = m.level.filtered(binomial)
-	m.noise = m.noise.filtered(median)
-	m.Level, m.Noise = m.level.median(), m.noise.median()
-	for i, v := range m.noise.values { // the filter extrapolates at the edges
-		m.noise.values[i] = max(v, m.Noise/4)
-	}
-	if !(m.Noise > 0) {
-		return nil
-	}
-	if len(scales) > 0 {
-		m.WeightScale = Quantile(scales, 0.5)
+	if f.InvVar != nil {
+		m.WeightScale = m.weightScale(f)
 	}
 	m.Correlation = m.correlation(f)
 	return m
 }
 
-// sample fills the meshes from every fourth row, which gives a filtered level
-// to a hundredth of the noise, and returns WeightScale for each cell.
-func (m *Map) sample(f *frame.Frame) (scales []float64) {
+// Without returns the map measured again, more finely, with the objects left
+// out. Clipping alone lets more of their light through in a noisy band than in
+// a deep one, which would bias colours by 0.01 mag.
+func (m *Map) Without(f *frame.Frame, objects []Disc) *Map {
+	const fewest = 200 // samples; with fewer the first estimate is the better
+	next := *m
+	next.cells = slices.Clone(m.cells)
+	for at, samples := range m.samples(f, 4, cover(f, objects)) {
+		if len(samples) >= fewest {
+			if e := clippedMean(samples, m.cells[at]); e.noise > 0 {
+				next.cells[at] = e
+			}
+		}
+	}
+	if !next.filter() {
+		return m
+	}
+	return &next
+}
+
+// filter makes the meshes from the cells, and reports whether any has sky in it.
+func (m *Map) filter() bool {
+	m.level.values, m.noise.values = make([]float64, len(m.cells)), make([]float64, len(m.cells))
+	for at, e := range m.cells {
+		m.level.values[at], m.noise.values[at] = e.level, e.noise
+	}
+	if !m.level.fill() || !m.noise.fill() {
+		return false
+	}
+	m.level = m.level.filtered(median, binomial)
+	m.noise = m.noise.filtered(median)
+	m.Level, m.Noise = m.level.median(), m.noise.median()
+	return m.Noise > 0
+}
+
+func (m *Map) weightScale(f *frame.Frame) float64 {
+	var scales []float64
 	nx, ny := m.level.nx, m.level.ny
-	step := 4
-	if nx*ny < 16 { // too few cells to average over
-		step = 1
-	}
-	cells := make([][]float32, nx)
-	var last estimate
-	for j := range ny {
-		y0, y1 := j*f.Height/ny, (j+1)*f.Height/ny
-		for y := y0; y < y1; y += step {
-			for i := range cells {
-				cells[i] = appendGood(cells[i], f, y*f.Width+i*f.Width/nx, y*f.Width+(i+1)*f.Width/nx)
-			}
-		}
-		for i, samples := range cells {
-			last, cells[i] = clippedMean(samples, last), samples[:0]
-			m.level.values[j*nx+i], m.noise.values[j*nx+i] = last.level, last.noise
-			if f.InvVar != nil {
-				if w := float64(f.InvVar[(y0+y1)/2*f.Width+(2*i+1)*f.Width/(2*nx)]) * last.noise * last.noise; w > 0 {
-					scales = append(scales, 1/w)
-				}
-			}
+	for at, e := range m.cells {
+		x, y := (2*(at%nx)+1)*f.Width/(2*nx), (2*(at/nx)+1)*f.Height/(2*ny)
+		if w := float64(f.InvVar[y*f.Width+x]) * e.noise * e.noise; w > 0 {
+			scales = append(scales, 1/w)
 		}
 	}
-	return scales
+	if scales == nil {
+		return 1
+	}
+	return Quantile(scales, 0.5)
 }
 
 // At returns the sky level at a pixel, and its change a pixel along x and y.
@@ -94,84 +111,29 @@ func (m *Map) At(x, y float64) (level, slopeX, slopeY float64) { return m.level.
 // NoiseAt returns the standard deviation of a sky pixel.
 func (m *Map) NoiseAt(x, y float64) float64 {
 	noise, _, _ := m.noise.at(x, y)
-	return max(noise, m.Noise/4)
+	return max(noise, m.Noise/4) // the mesh extrapolates at the edges
 }
 
-// appendGood appends the pixels from..to that are not masked.
-func appendGood(dst []float32, f *frame.Frame, from, to int) []float32 {
-	dst = append(dst, f.Pixels[from:to]...)
-	if f.Mask != nil {
-		row := dst[len(dst)-(to-from):]
-		for i, bits := range f.Mask[from:to] {
-			if bits != 0 {
-				row[i] = float32(math.NaN())
-			}
-		}
-	}
-	return dst
-}
-
-// estimate is the centre and spread of some samples.
-type estimate struct{ level, noise float64 }
-
-// clippedMean returns the mean and deviation of the samples within three
-// deviations, or NaN if too few are data or they have no spread. A tighter clip
-// would bias the skewed counts of a dark sky. A good guess saves time.
-func clippedMean(samples []float32, guess estimate) estimate {
-	const clip, clippedDeviation = 3, 0.9866 // of a unit normal
-	e := guess
-	for pass := range 10 {
-		n, sum, squares := lanes.Clipped(samples, float32(e.level), float32(clip*e.noise))
-		step := sum / n
-		next := estimate{float64(float32(e.level)) + step, math.Sqrt(squares/n-step*step) / clippedDeviation}
-		switch near := math.Abs(step)/e.noise + math.Abs(next.noise/e.noise-1); {
-		case pass == 0 && !(near < 0.5 && n > 0.9*float64(len(samples))):
-			next = roughMean(samples)
-		case near < 0.08: // a further pass would move it by a thirtieth of that
-			return next
-		}
-		if e = next; !(e.noise > 0) {
-			return estimate{math.NaN(), math.NaN()}
-		}
-	}
-	return e
-}
-
-// roughMean estimates from the lower quantiles of a few samples, which objects
-// disturb least.
-func roughMean(samples []float32) estimate {
-	var buffer [32]float64
-	few := buffer[:0]
-	for i := 0; i < len(samples) && len(few) < len(buffer); i += len(samples)/len(buffer) | 1 {
-		if lanes.IsData(samples[i]) {
-			few = append(few, float64(samples[i]))
-		}
-	}
-	if len(few) < len(buffer)/4 {
-		return estimate{}
-	}
-	low, high := Quantile(few, 0.16), Quantile(few, 0.7)
-	return estimate{low + 0.655*(high-low), (high - low) / 1.52}
-}
-
+// correlation compares the sums over pairs of nearby squares, so that the light
+// of large objects cancels.
 func (m *Map) correlation(f *frame.Frame) float64 {
-	const side, across, down = 4, 128, 32
-	sums := make([]float32, 0, across*down)
+	const side, apart, across, down = 4, 8, 128, 32
+	differences := make([]float32, 0, across*down)
 	for y := 0; y+side <= f.Height; y += max(f.Height/down, side) {
-		for x := 0; x+side <= f.Width; x += max(f.Width/across, side) {
-			level, _, _ := m.At(float64(x)+1.5, float64(y)+1.5)
+		for x := 0; x+apart+side <= f.Width; x += max(f.Width/across, apart+side) {
 			var sum float32
 			for j := range side {
-				for _, v := range f.Pixels[(y+j)*f.Width+x:][:side] {
-					sum += v - float32(level)
+				row := (*[apart + side]float32)(f.Pixels[(y+j)*f.Width+x:])
+				for i := range side {
+					sum += row[i] - row[i+apart]
 				}
 			}
-			if z := sum / float32(side*m.NoiseAt(float64(x), float64(y))); math.Abs(float64(z)) > 1e-4 {
-				sums = append(sums, z)
+			if sum != 0 {
+				differences = append(differences, sum/float32(math.Sqrt2*side*m.NoiseAt(float64(x), float64(y))))
 			}
 		}
 	}
-	if spread := clippedMean(sums, estimate{}).noise; spread > 1 && len(sums) > 500 {
+	if spread := clippedMean(differences, estimate{}).noise; spread > 1 && len(differences) > 500 {
 		return min(spread, side)
 	}
 	return 1

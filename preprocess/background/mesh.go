@@ -51,11 +51,19 @@ func (m *mesh) fill() bool {
 	return len(queue) > 0
 }
 
-// filtered applies a filter to the 3x3 cells about each. Beyond its edges the
+// filtered applies filters in turn to the 3x3 cells about each. Beyond its edges the
 // mesh goes on with its median slope, so that a tilted sky stays as it is and
 // a bright object at an edge is still outvoted.
-func (m *mesh) filtered(filter func(*[9]float64) float64) mesh {
+func (m *mesh) filtered(filters ...func(*[9]float64) float64) mesh {
 	slopeX, slopeY := m.slopes()
+	out := *m
+	for _, filter := range filters {
+		out = out.apply(filter, slopeX, slopeY)
+	}
+	return out
+}
+
+func (m *mesh) apply(filter func(*[9]float64) float64, slopeX, slopeY float64) mesh {
 	out := *m
 	out.values = make([]float64, len(m.values))
 	var window [9]float64

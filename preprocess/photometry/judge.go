@@ -11,7 +11,8 @@ type Class uint8
 
 // The classes.
 const (
-	// Faint objects are too weak to measure, or to tell from stars.
+	// Faint objects are too weak to measure, or to tell from stars or from
+	// the light that they lie on.
 	Faint Class = iota
 	Star
 	Galaxy
@@ -44,7 +45,7 @@ func (s *Scene) judge(o *Object) {
 		}
 	}
 	switch {
-	case !(ref.Flux > leastSN*ref.Err):
+	case o.diffuse, !(ref.Flux > leastSN*ref.Err):
 		o.Flags |= source.BadFit
 	case o.extended && point < model*math.Pow(10, -0.4*leastConcentration):
 		o.Class = Galaxy
@@ -58,8 +59,7 @@ func (s *Scene) judge(o *Object) {
 	if o.Pass > 0.2*o.Height || o.overlaps(s.ref, 0.05) {
 		o.Flags |= source.Blended
 	}
-	major, _ := o.Shape.Eigen()
-	if misfit > worstMisfit || math.Sqrt(major) > 0.95*o.radius || o.overlaps(s.ref, 2) || s.Bands[s.ref].PSF.Stars == 0 {
+	if misfit > worstMisfit || o.overgrown() || o.overlaps(s.ref, 2) || s.Bands[s.ref].PSF.Stars == 0 {
 		o.Flags |= source.BadFit
 	}
 	if s.onlyInReference(o) {

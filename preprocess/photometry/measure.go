@@ -56,6 +56,12 @@ func (o *Object) overlaps(band int, share float64) bool {
 	return l.overlap > share*max(l.Flux, l.Err)
 }
 
+// overgrown reports whether the half-light radius has reached that of the fit.
+func (o *Object) overgrown() bool {
+	major, _ := o.Shape.Eigen()
+	return math.Sqrt(major) > 0.9*o.radius
+}
+
 // guess makes an object a point with the light that stands above its pass.
 func (s *Scene) guess(o *Object) {
 	p, b, l := s.patch, s.Bands[s.ref], &o.Bands[s.ref]
@@ -106,7 +112,7 @@ func (s *Scene) isolate(o *Object, band int, radius float64) {
 // fitShape finds an object's centre, profile and shape in the reference band.
 func (s *Scene) fitShape(o *Object, first bool) {
 	p, b, l := s.patch, s.Bands[s.ref], &o.Bands[s.ref]
-	if first && !o.pinned && !(l.Flux > 3.5*l.Err) {
+	if o.diffuse || first && !o.pinned && !(l.Flux > 3.5*l.Err) {
 		return
 	}
 	star := b.PSF.moments(o.X, o.Y)
@@ -135,6 +141,9 @@ func (s *Scene) fitShape(o *Object, first bool) {
 		}
 		p.shrink(o.radius)
 		s.fitProfiles(o, star)
+		if o.diffuse = o.overgrown() && (o.Pass > 0 || o.limit < maxRadius); o.diffuse {
+			o.Profile, o.Shape, o.extended = mixture.Point, mixture.Cov{}, false
+		}
 	}
 	s.project(o, s.ref)
 	a := p.amplitude(p.render(l.model, len(p.data)))

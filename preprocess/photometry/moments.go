@@ -64,6 +64,15 @@ type system struct {
 	b [6]float64
 }
 
+// withPriors returns the equations that hold each unknown to zero, within the
+// given deviation.
+func withPriors(deviations [6]float64) (s system) {
+	for i, d := range deviations {
+		s.a[i][i] = 1 / (d * d)
+	}
+	return s
+}
+
 // add adds one weighted observation of value = Σ basis[i]·x[i].
 func (s *system) add(basis []float64, value, weight float64) {
 	for i, u := range basis {

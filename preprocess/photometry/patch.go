@@ -21,6 +21,7 @@ type Band struct {
 	// PSF is filled in by NewScene if it is nil.
 	PSF *PSF
 
+	drift drift
 	// saturation is the level above the sky at which a pixel is not trusted.
 	saturation float32
 	// sharpest is the least that a pixel's two neighbours can hold of its
@@ -40,10 +41,11 @@ func NewBand(f *frame.Frame, sky *background.Map) *Band {
 }
 
 // Place maps offsets about a pixel of the reference band to this one, allowing
-// for the offset of its stars.
+// for the drift of its stars.
 func (b *Band) Place(x, y float64) cutout.Affine {
 	place := b.Registration.At(x, y)
-	place.X, place.Y = place.X+b.PSF.OffsetX, place.Y+b.PSF.OffsetY
+	dx, dy := b.drift.at(place.X, place.Y)
+	place.X, place.Y = place.X+dx, place.Y+dy
 	return place
 }
 

@@ -11,27 +11,28 @@ import (
 type PSF struct {
 	// Stars is the number of stars that it was fitted to. With none it is a guess.
 	Stars int
-	// OffsetX and OffsetY are where stars lie, less where the WCS puts them.
-	OffsetX, OffsetY float64
 
 	// mean is round, and has adaptive moments of size.
 	mean mixture.Mixture
 	size float64
 	// The adaptive moments are quadratics in position.
-	trend         [6]mixture.Cov
-	width, height float64
+	trend [6]mixture.Cov
+	plane
 }
+
+// plane is the size of a frame, over which trends are quadratics.
+type plane struct{ width, height float64 }
 
 // guessedPSF returns a typical PSF with adaptive moments of the given size.
 func guessedPSF(size float64) *PSF {
 	const fwhmPerSigma = 2.2 // of the adaptive moments, which feel the wings
 	return &PSF{
 		mean: mixture.Seeing(fwhmPerSigma * math.Sqrt(size)), size: size,
-		trend: [6]mixture.Cov{mixture.Round(size)}, width: 1, height: 1,
+		trend: [6]mixture.Cov{mixture.Round(size)}, plane: plane{1, 1},
 	}
 }
 
-func (p *PSF) basis(x, y float64) [6]float64 {
+func (p plane) basis(x, y float64) [6]float64 {
 	u, v := min(max(2*x/p.width-1, -1), 1), min(max(2*y/p.height-1, -1), 1)
 	return [6]float64{1, u, v, u*u - 1.0/3, u * v, v*v - 1.0/3}
 }

@@ -81,12 +81,9 @@ func fitPSF(stars []star, width, height int) *PSF {
 	if power < 30*30 {
 		return nil
 	}
-	p := &PSF{width: float64(width), height: float64(height)}
+	p := &PSF{plane: plane{float64(width), float64(height)}}
 	stars = p.fitTrend(stars)
-	if p.Stars = len(stars); p.Stars >= 5 {
-		p.OffsetX = medianOf(stars, func(s *star) float64 { return s.offsetX })
-		p.OffsetY = medianOf(stars, func(s *star) float64 { return s.offsetY })
-	}
+	p.Stars = len(stars)
 	if stars = slices.DeleteFunc(stars, func(s star) bool { return s.profile == nil }); len(stars) == 0 {
 		return nil
 	}
@@ -118,7 +115,6 @@ func medianOf(stars []star, value func(*star) float64) float64 {
 func (p *PSF) fitTrend(stars []star) []star {
 	p.size = medianOf(stars, func(s *star) float64 { return s.cov.Mean() })
 	p.trend = [6]mixture.Cov{mixture.Round(p.size)}
-	priors := [6]float64{10, 0.06, 0.06, 0.04, 0.04, 0.04}
 	var kept []star
 	for pass, slack := range [...]float64{0.08, 0.04, 0.02, 0.01} {
 		kept = slices.DeleteFunc(append(kept[:0], stars...), func(s star) bool {
@@ -126,10 +122,8 @@ func (p *PSF) fitTrend(stars []star) []star {
 			shear := (d.XX-d.YY)*(d.XX-d.YY)/4 + d.XY*d.XY
 			return d.Mean()*d.Mean()+shear*float64(min(pass, 1)) > 11*(1/s.sizeWeight()+slack*slack)
 		})
-		var xx, xy, yy system
-		for i, prior := range priors {
-			xx.a[i][i], xy.a[i][i], yy.a[i][i] = 1/(prior*prior), 1/(prior*prior), 1/(prior*prior)
-		}
+		xx := withPriors([6]float64{10, 0.06, 0.06, 0.04, 0.04, 0.04})
+		xy, yy := xx, xx
 		for i := range kept {
 			s := &kept[i]
 			basis, w := p.basis(s.x, s.y), s.sizeWeight()

@@ -9,38 +9,31 @@ import (
 	"nightshift/preprocess/mixture"
 )
 
-// findPSFs gives a PSF to each band that has none.
+// findPSFs measures the stars in each band, for its drift and, unless it has
+// one, its PSF.
 func (s *Scene) findPSFs() {
-	ref := s.Bands[s.ref]
-	var stars []star
-	size := typicalSize
-	if slices.ContainsFunc(s.Bands, func(b *Band) bool { return b != nil && b.PSF == nil }) {
-		stars, size = s.findStars()
-	}
-	fit := func(band int) *PSF {
-		b := s.Bands[band]
+	stars, size := s.findStars()
+	for i := range s.Bands {
+		b := s.Bands[(s.ref+i)%len(s.Bands)] // the reference first
+		if b == nil {
+			continue
+		}
 		var seen []star
 		for _, candidate := range stars {
 			place := b.Registration.At(candidate.x, candidate.y)
 			if !place.Near(b.Frame, 0) {
 				continue
 			}
-			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det()), len(seen) < maxProfiles); ok {
+			withProfile := b.PSF == nil && len(seen) < maxProfiles
+			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det()), withProfile); ok {
 				seen = append(seen, one)
 			}
 		}
-		return fitPSF(seen, b.Frame.Width, b.Frame.Height)
-	}
-	if ref.PSF == nil {
-		ref.PSF = cmp.Or(fit(s.ref), guessedPSF(size))
-		ref.PSF.OffsetX, ref.PSF.OffsetY = 0, 0
-	}
-	for band, b := range s.Bands {
-		if b == nil {
-			continue
+		if i > 0 {
+			b.drift = fitDrift(seen, plane{float64(b.Frame.Width), float64(b.Frame.Height)})
 		}
 		if b.PSF == nil {
-			b.PSF = cmp.Or(fit(band), guessedPSF(ref.PSF.size))
+			b.PSF = cmp.Or(fitPSF(seen, b.Frame.Width, b.Frame.Height), guessedPSF(size))
 		}
 		b.sharpest = float32(0.55 * b.PSF.mean.At(1, 0) / b.PSF.mean.At(0, 0))
 	}

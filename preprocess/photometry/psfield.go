@@ -32,7 +32,7 @@ func ReadPSField(file *fits.File, band string, width, height int) (*PSF, error) 
 		x, y := (float64(k%grid)+0.5)*float64(width)/grid, (float64(k/grid)+0.5)*float64(height)/grid
 		drawModes(image.Pixels, modes, x, y)
 		if s, ok := p.measureStar(b, float64(side/2), float64(side/2), typicalSize, true); ok {
-			s.x, s.y, s.offsetX, s.offsetY = x, y, 0, 0
+			s.x, s.y = x, y
 			stars = append(stars, s)
 		}
 	}

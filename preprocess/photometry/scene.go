@@ -9,6 +9,7 @@ import (
 	"iter"
 	"math"
 
+	"nightshift/preprocess/background"
 	"nightshift/preprocess/cutout"
 	"nightshift/preprocess/detect"
 	"nightshift/preprocess/mixture"
@@ -50,6 +51,7 @@ type Object struct {
 	reach, radius, limit float64
 	seen                 moments
 	forms                [3]form // the last fit of each profile
+	diffuse              bool    // a ripple on a larger light, with no size of its own
 	extended             bool    // beyond doubt, by χ²
 	visit                int
 }
@@ -64,17 +66,37 @@ type Light struct {
 	model                      mixture.Mixture // nil until it is first needed
 }
 
-// NewScene finds the PSF of each band from the peaks, which are in the pixels
-// of the band ref.
-func NewScene(bands []*Band, ref int, peaks []detect.Peak) *Scene {
+// NewScene places the peaks, which are in the pixels of the band ref, and finds
+// the PSF of each band from them. With forFluxes it first gives each band a sky
+// that is free of their light, which Measure needs and PixelFlags does not.
+func NewScene(bands []*Band, ref int, peaks []detect.Peak, forFluxes bool) *Scene {
 	f := bands[ref].Frame
 	s := &Scene{Bands: bands, ref: ref, patch: newPatch(), glare: bands[ref].Sky.Glare(), columns: f.Width/square + 1}
 	s.grid = make([][]*Object, s.columns*(f.Height/square+1))
 	for _, peak := range peaks {
 		s.add(peak)
 	}
+	for _, b := range bands {
+		if b != nil && forFluxes {
+			b.Sky = b.Sky.Without(b.Frame, s.discs(b))
+		}
+	}
 	s.findPSFs()
 	return s
+}
+
+// discs returns, in a band, the parts of objects that the deepest bands clip
+// from their sky. Fainter objects and outskirts stay in, as they do in the sky
+// of the SDSS pipeline, whose magnitudes these must match.
+func (s *Scene) discs(b *Band) (discs []background.Disc) {
+	const clippedHeight, largest = 15, 48 // at that height a peak's pixel is three sigma
+	for _, o := range s.Objects {
+		if place := b.Registration.At(o.X, o.Y); o.Height > clippedHeight && place.Near(b.Frame, largest) {
+			radius := min(2*math.Sqrt(max(o.Extent.Mean(), 0)), largest) * math.Sqrt(math.Abs(place.Det()))
+			discs = append(discs, background.Disc{X: place.X, Y: place.Y, Radius: radius})
+		}
+	}
+	return discs
 }
 
 const square = 32

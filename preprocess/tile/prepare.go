@@ -36,7 +36,7 @@ func (t *Tile) prepare(set frame.Set) error {
 		f = withoutPadding(f)
 		t.frames[b], t.Bands[b].ZeroPoint = f, f.ZeroPoint
 		if m := background.Estimate(f); m != nil {
-			t.bands[b], t.Bands[b].Sky, t.Bands[b].Noise = photometry.NewBand(f, m), m.Level, m.Noise
+			t.bands[b] = photometry.NewBand(f, m)
 		} else {
 			t.notef("band %s is blank: it has no pixels with sky noise in them", names[b])
 		}
@@ -126,13 +126,13 @@ func (t *Tile) locate() error {
 }
 
 // survey detects the tile's objects and finds its PSFs. The scene is nil if no
-// band holds any sky.
-func (t *Tile) survey(opts Options) (*photometry.Scene, error) {
+// band holds any sky. Without forFluxes it serves only for flags and stamps.
+func (t *Tile) survey(psField []byte, forFluxes bool) (*photometry.Scene, error) {
 	if t.bands[t.ref] == nil {
 		return nil, nil
 	}
-	if len(opts.PSField) > 0 {
-		if err := t.readPSFs(opts.PSField); err != nil {
+	if len(psField) > 0 {
+		if err := t.readPSFs(psField); err != nil {
 			return nil, err
 		}
 	}
@@ -146,12 +146,15 @@ func (t *Tile) survey(opts Options) (*photometry.Scene, error) {
 			layers = append(layers, detect.Layer{Frame: band.Frame, Sky: band.Sky, Place: band.Registration, Flux: flux})
 		}
 	}
-	if opts.Catalog != nil && opts.Catalog.HasMagnitudes {
+	if !forFluxes {
 		layers = layers[:1] // enough to find stars, streaks and glare
 	}
-	scene := photometry.NewScene(t.bands, t.ref, detect.Find(layers))
+	scene := photometry.NewScene(t.bands, t.ref, detect.Find(layers), forFluxes)
 	for b, band := range t.bands {
-		if band == nil || band.PSF.Stars == 0 {
+		if band == nil {
+			continue
+		}
+		if t.Bands[b].Sky, t.Bands[b].Noise = band.Sky.Level, band.Sky.Noise; band.PSF.Stars == 0 {
 			continue
 		}
 		width, height := t.Size()

@@ -27,17 +27,14 @@ func (t *Tile) collect(scene *photometry.Scene, dustMap dust.Map) {
 			t.Sources, t.pixels = append(t.Sources, s), append(t.pixels, at)
 		}
 	}
-	t.inspect(scene)
 }
 
-// lookUp takes the catalogue's galaxies that lie on the tile, and measures
-// those for which it has no magnitude at all.
-func (t *Tile) lookUp(scene *photometry.Scene, c *source.Catalog) {
+// lookUp takes the catalogue's galaxies that lie on the tile, and returns the
+// indices of those for which it has no magnitude at all.
+func (t *Tile) lookUp(c *source.Catalog) (unmeasured []int) {
 	var rows []int
 	rows, t.Rows = c.Galaxies()
 	ref := t.frames[t.ref]
-	var forced []int
-	var objects []*photometry.Object
 	for _, row := range rows {
 		s := c.Sources[row]
 		x, y := ref.WCS.SkyToPixel(s.RA, s.Dec)
@@ -46,9 +43,8 @@ func (t *Tile) lookUp(scene *photometry.Scene, c *source.Catalog) {
 			continue
 		}
 		s.Mag, s.MagErr = slices.Clone(s.Mag), slices.Clone(s.MagErr)
-		unmeasured := !slices.ContainsFunc(s.Mag, func(m float64) bool { return !math.IsNaN(m) })
-		if unmeasured && scene != nil && s.Flags&source.NoDust == 0 {
-			forced, objects = append(forced, len(t.Sources)), append(objects, scene.Want(x, y))
+		if !slices.ContainsFunc(s.Mag, func(m float64) bool { return !math.IsNaN(m) }) && s.Flags&source.NoDust == 0 {
+			unmeasured = append(unmeasured, len(t.Sources))
 		}
 		t.Sources, t.pixels = append(t.Sources, s), append(t.pixels, [2]float64{x, y})
 	}
@@ -56,16 +52,22 @@ func (t *Tile) lookUp(scene *photometry.Scene, c *source.Catalog) {
 	if t.OffTile > 0 {
 		t.notef("%d of the catalogue's %d galaxies lie off the tile", t.OffTile, len(rows))
 	}
-	if forced != nil {
-		t.notef("%d galaxies have no magnitudes in the catalogue, and were measured on the tile", len(forced))
-		scene.Measure()
+	return unmeasured
+}
+
+// force measures some of the sources where the catalogue puts them.
+func (t *Tile) force(scene *photometry.Scene, which []int) {
+	t.notef("%d galaxies have no magnitudes in the catalogue, and were measured on the tile", len(which))
+	objects := make([]*photometry.Object, len(which))
+	for k, i := range which {
+		objects[k] = scene.Want(t.Pixel(i))
 	}
-	for k, i := range forced {
+	scene.Measure()
+	for k, i := range which {
 		s := &t.Sources[i]
 		s.Flags &^= source.MissingBand
 		t.fill(s, objects[k], s.EBV)
 	}
-	t.inspect(scene)
 }
 
 // fill gives a source the dereddened magnitudes, size and flags of an object.

@@ -88,16 +88,20 @@ func Measure(p *survey.Profile, set frame.Set, opts Options) (*Tile, error) {
 	if err := t.prepare(set); err != nil {
 		return nil, err
 	}
-	scene, err := t.survey(opts)
+	var unmeasured []int
+	if opts.Catalog != nil {
+		unmeasured = t.lookUp(opts.Catalog)
+	}
+	scene, err := t.survey(opts.PSField, opts.Catalog == nil || unmeasured != nil)
 	if err != nil {
 		return nil, err
 	}
-	switch {
-	case opts.Catalog != nil:
-		t.lookUp(scene, opts.Catalog)
-	case scene != nil:
+	if scene != nil && opts.Catalog == nil {
 		t.collect(scene, opts.Dust)
+	} else if scene != nil && unmeasured != nil {
+		t.force(scene, unmeasured)
 	}
+	t.inspect(scene)
 	return t, nil
 }
 
