@@ -19,14 +19,15 @@ func (g group) lead(p *survey.Profile) *layer { return cmp.Or(g[p.ReferenceIndex
 // footprint is where an image lies on the sky.
 type footprint struct {
 	*layer
-	centre sky.Vector
-	radius float64 // to a corner, in degrees
+	centre, corner sky.Vector
+	radius         float64 // to a corner, in degrees
 }
 
 func newFootprint(l *layer) footprint {
 	f := footprint{layer: l}
 	f.centre = sky.Unit(l.wcs.PixelToSky(float64(l.width()-1)/2, float64(l.height()-1)/2))
-	f.radius = f.centre.Angle(sky.Unit(l.wcs.PixelToSky(-0.5, -0.5)))
+	f.corner = sky.Unit(l.wcs.PixelToSky(-0.5, -0.5))
+	f.radius = f.centre.Angle(f.corner)
 	return f
 }
 
@@ -62,8 +63,8 @@ func groupImages(p *survey.Profile, images []*layer) ([]group, error) {
 	for _, l := range images {
 		f := newFootprint(l)
 		for _, other := range byBand[l.band] {
-			// Detectors may overlap a little, but not lie on one another.
-			if other.input != l.input || f.centre.Angle(other.centre) < min(f.radius, other.radius)/4 {
+			// Detectors may overlap, but two images in one place are one detector.
+			if other.input != l.input || f.centre.Angle(other.centre)+f.corner.Angle(other.corner) < 2*p.PixelScale*sky.Arcsecond {
 				return nil, fmt.Errorf("band %s is given twice: in %s and in %s", p.Bands[l.band].Name, other.layer, l)
 			}
 		}
