@@ -3,8 +3,10 @@
 package backend
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gomlx/compute"
 	cuda "github.com/gomlx/compute-cuda"
@@ -25,15 +27,33 @@ func Open(device string) (compute.Backend, error) {
 	case "cuda":
 		be, err := cuda.New("")
 		if err != nil {
-			return nil, fmt.Errorf("device cuda is not usable (--device cpu needs no GPU): %w", err)
+			return nil, fmt.Errorf("device cuda is not usable (--device cpu needs no GPU): %w", Explain(err))
 		}
 		if err := prove(be); err != nil {
 			be.Finalize()
-			return nil, fmt.Errorf("device cuda failed a test computation: %w", err)
+			return nil, fmt.Errorf("device cuda failed a test computation: %w", Explain(err))
 		}
 		return be, nil
 	}
 	return nil, fmt.Errorf("unknown device %q: use cpu or cuda", device)
+}
+
+// IsGPU reports whether Open gave a GPU.
+func IsGPU(be compute.Backend) bool { return be.Name() != gobackend.BackendName }
+
+// ErrOutOfMemory means that a computation did not fit on the GPU.
+var ErrOutOfMemory = errors.New("the GPU is out of memory: stop other programs that use it (nvidia-smi lists them), " +
+	"choose another with CUDA_VISIBLE_DEVICES, or use --device cpu")
+
+// Explain adds ErrOutOfMemory to an error in which CUDA or one of its libraries
+// says so. The backend's error types are internal, so the text must tell.
+func Explain(err error) error {
+	for _, code := range []string{"CUDA_ERROR_OUT_OF_MEMORY", "_ALLOC_FAILED", "_ALLOCATION_FAILED"} {
+		if err != nil && strings.Contains(err.Error(), code) {
+			return fmt.Errorf("%w: %w", ErrOutOfMemory, err)
+		}
+	}
+	return err
 }
 
 // prove squares a matrix, which on a GPU needs the driver, a kernel and cuBLAS.

@@ -81,7 +81,7 @@ func (t *trainer) trainBaseline() error {
 		Params xgb.Params
 		Trees  []byte
 	}
-	found, err := t.checkpoint.load(BaselinePart, &done)
+	found, err := t.checkpoint.Load(BaselinePart, &done)
 	if err != nil {
 		return err
 	}
@@ -91,15 +91,15 @@ func (t *trainer) trainBaseline() error {
 		}
 	}
 	t.info.Baseline, t.bundle.Parts[BaselinePart] = &done.Params, done.Trees
-	return t.checkpoint.save(BaselinePart, done)
+	return t.checkpoint.Save(BaselinePart, done)
 }
 
 func (t *trainer) growTrees() (params xgb.Params, trees []byte, err error) {
 	// Every 20th radius is hidden, or the trees would send a table without radii down arbitrary branches.
-	row, sample := 0, t.Subset(t.train)
+	row, sample, sized := 0, t.Subset(t.train), t.sized()
 	data := sample.Trees(func(dst []float32, s *source.Source) []float32 {
 		dst = PaperScalars(dst, s)
-		if row++; !t.sized {
+		if row++; !sized {
 			return dst[:len(dst)-1]
 		} else if row%20 == 0 {
 			dst[len(dst)-1] = float32(math.NaN())

@@ -18,7 +18,7 @@ func (info *Info) card() string {
 	}
 	line("- Network: %s architecture, %.3g of its schedule, seed %d.", info.Arch, info.Fraction, info.Seed)
 	if info.StartedFrom != "" {
-		line("- Started from the weights of %s.", info.StartedFrom)
+		line("- Started from %s; %d galaxies drawn from that model were replayed.", info.StartedFrom, set.Replayed)
 	}
 	inputs, extinction := "magnitudes in "+strings.Join(p.BandNames(), ", "), ""
 	if info.Arch == PaperConvnet {

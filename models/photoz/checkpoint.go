@@ -1,66 +1,80 @@
 package photoz
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"nightshift/models/bundle"
+	"nightshift/preprocess/cutout"
 )
 
-// checkpoint keeps the state of each stage of a run, in the format of a bundle
+// Checkpoint keeps the state of each stage of a long run. Its file is a bundle
 // whose scope is the run's fingerprint.
-type checkpoint struct {
+type Checkpoint struct {
 	path   string
 	stages *bundle.Bundle
 }
 
-// fingerprint identifies all that decides a run's result, but for the pixels.
-func (t *trainer) fingerprint() string {
-	sum, champion := sha256.New(), ""
-	if t.Champion != nil {
-		champion = t.Champion.bundle.Name()
-	}
-	// Writing to a hash cannot fail.
-	_, _ = fmt.Fprintln(sum, *t.Profile, t.Arch, t.Loss, t.Seed, t.Fraction, t.Ignore, t.Baseline, t.Stamp != nil, champion, t.train, t.validation)
-	for i := range t.Sources {
-		_, _ = fmt.Fprintln(sum, t.Sources[i], t.Redshifts[i])
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
-}
-
-// openCheckpoint reads the run's checkpoint if there is one. That of another
-// run is an error, as it may stand for days of work.
-func (t *trainer) openCheckpoint() (*checkpoint, error) {
-	c := &checkpoint{path: t.Checkpoint, stages: bundle.New("checkpoint", "")}
-	if c.path == "" {
+// OpenCheckpoint reads the checkpoint at path, or starts one. An empty path
+// keeps nothing. The samples and the settings, as JSON, identify the run;
+// the checkpoint of another is an error, as it may stand for days of work.
+func OpenCheckpoint(path string, samples []Sample, settings ...any) (*Checkpoint, error) {
+	c := &Checkpoint{path: path, stages: bundle.New("checkpoint", "")}
+	if path == "" {
 		return c, nil
 	}
-	c.stages.Scope = t.fingerprint()
-	saved, err := bundle.ReadFile(c.path)
+	var err error
+	if c.stages.Scope, err = fingerprint(samples, settings); err != nil {
+		return nil, err
+	}
+	saved, err := bundle.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return c, c.stages.WriteFile(c.path) // finds an unwritable folder before any work is done
+		return c, c.stages.WriteFile(path) // finds an unwritable folder before any work is done
 	case err != nil:
 		return nil, fmt.Errorf("%w; delete this checkpoint to start again", err)
 	case saved.Scope == c.stages.Scope:
 		c.stages = saved
 	case len(saved.Parts) > 0:
-		return nil, fmt.Errorf("%s is the checkpoint of a run with other data or settings: repeat that run to finish it, or delete the file", c.path)
+		return nil, fmt.Errorf("%s is the checkpoint of a run with other data or settings: repeat that run to finish it, or delete the file", path)
 	}
 	return c, nil
 }
 
-// load reads a stage's state into value, and reports whether there was one.
-func (c *checkpoint) load(stage string, value any) (bool, error) {
+// fingerprint digests the settings, every row, and some of the stamps.
+func fingerprint(samples []Sample, settings []any) (string, error) {
+	sum := sha256.New()
+	err := json.NewEncoder(sum).Encode(settings)
+	write := func(values any) { err = cmp.Or(err, binary.Write(sum, binary.LittleEndian, values)) }
+	for _, sample := range samples {
+		for i, s := range sample.Sources {
+			write(slices.Concat(s.Mag, s.MagErr, []float64{s.RA, s.Dec, s.PetroRadius, s.EBV, s.Seeing, sample.Redshifts[i]}))
+			if sample.Stamp != nil && i%(1+len(sample.Sources)/16) == 0 {
+				pixels := make([]float32, cutout.Plane*len(s.Mag))
+				err = cmp.Or(err, sample.Stamp(i, pixels))
+				write(pixels)
+			}
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}
+
+// Load reads a stage's state into value, and reports whether there was one.
+func (c *Checkpoint) Load(stage string, value any) (bool, error) {
 	if c.stages.Parts[stage] == nil {
 		return false, nil
 	}
 	return true, c.stages.JSON(stage, value)
 }
 
-func (c *checkpoint) save(stage string, value any) error {
+// Save writes a stage's state, as JSON.
+func (c *Checkpoint) Save(stage string, value any) error {
 	if c.path == "" {
 		return nil
 	}

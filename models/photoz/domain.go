@@ -61,8 +61,8 @@ type domain struct {
 	LogErrors []curve `json:"log_errors"`
 }
 
-// UnlikeShare is the share of training galaxies, at each magnitude, that lies below Floor.
-var UnlikeShare = 0.025
+// unlikeShare is the share of training galaxies, at each magnitude, that lies below Floor.
+const unlikeShare = 0.025
 
 // fitDomain fits the domain to sources that have every band, and their ln(1+z).
 func fitDomain(ctx context.Context, sources []*source.Source, y []float64, reference int, seed uint64) (*domain, error) {
@@ -84,7 +84,7 @@ func fitDomain(ctx context.Context, sources []*source.Source, y []float64, refer
 	for i := range logDensity {
 		logDensity[i].X, logDensity[i].Y = points[i][0], d.logDensity(points[i][:bands])
 	}
-	d.Floor = fitCurve(logDensity, 800, UnlikeShare)
+	d.Floor = fitCurve(logDensity, 800, unlikeShare)
 	for b := range bands {
 		var logErrors curve
 		for _, s := range sources {

@@ -7,9 +7,10 @@ import (
 	"github.com/gomlx/compute"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"nightshift/baseline/metrics"
 	"nightshift/models/bundle"
+	"nightshift/models/network"
 	"nightshift/models/photoz/mixture"
-	"nightshift/models/photoz/network"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 )
@@ -26,9 +27,16 @@ type ensemble struct {
 	// ImageTrust scales the trust of the image branch in itself; 0 means that
 	// there is no such branch.
 	ImageTrust float64 `json:"image_trust"`
+	// Stamps is the number of galaxies that the image branch learned from. It
+	// is heeded only inside Region, if there is one.
+	Stamps int     `json:"stamps,omitempty"`
+	Region *region `json:"region,omitempty"`
 	// Widen calibrates the distributions: the quantile that is t sigma from the
 	// median, in probability, is taken from Widen*t sigma.
 	Widen float64 `json:"widen"`
+	// Lean moves the best value by so many times its error. The peak of a skewed
+	// distribution is not its mean, and would leave a sample's mean redshift biased.
+	Lean float64 `json:"lean"`
 	// Dissent is the disagreement between members beyond which a source is
 	// unlike the training set.
 	Dissent float64 `json:"dissent"`
@@ -50,7 +58,8 @@ func (n *ensemble) imageNet() network.Net {
 }
 
 func (n *ensemble) open(b *bundle.Bundle, p *survey.Profile, be compute.Backend) (err error) {
-	if n.Encoder == nil || !n.Encoder.valid(len(p.Bands)) || min(n.Shape.Members, n.Shape.Components, n.Shape.Width) < 1 {
+	if n.Encoder == nil || !n.Encoder.open(p) || min(n.Shape.Members, n.Shape.Components, n.Shape.Width) < 1 ||
+		n.Region != nil && (len(n.Region.Low) != 2*len(p.Bands) || len(n.Region.High) != 2*len(p.Bands)) {
 		return errors.New("the network's description does not fit the survey's bands")
 	}
 	n.stamps = newStamps(p)
@@ -135,12 +144,14 @@ func (n *ensemble) believe(sources []source.Source, stamp StampFunc) ([]belief, 
 		return beliefs, err
 	}
 	var prior mixture.Mixture
+	var photometric []float32
 	return beliefs, n.images.Run(len(sources), func(i int, in [][]float32) error {
 		e := &beliefs[i].evidence
 		prior = n.prior(prior, beliefs[i].outputs)
 		e.Centre, e.Scale = n.imageFeatures(in[1], &beliefs[i], prior)
 		present, err := n.stamps.views(in[0], stamp, i, sources[i].EBV, nil)
-		if present && allFinite(sources[i].Mag) {
+		photometric = n.Encoder.photometric(photometric[:0], beliefs[i].features)
+		if present && allFinite(sources[i].Mag) && n.Region.holds(photometric, prior) {
 			e.Trust = 1
 		}
 		return err
@@ -159,18 +170,43 @@ func (b *belief) posterior(prior mixture.Mixture, trust float64) mixture.Mixture
 	return prior
 }
 
-// Blur is provisional.
-var Blur = 1.0
+// levels returns the probabilities, in the uncalibrated distribution, of QuantileLevels.
+func (n *ensemble) levels() []float64 {
+	levels := make([]float64, len(QuantileLevels))
+	for i, level := range QuantileLevels {
+		levels[i] = distuv.UnitNormal.CDF(n.Widen * distuv.UnitNormal.Quantile(level))
+	}
+	return levels
+}
+
+const (
+	// peakBlur smooths a distribution before its peak is sought, in units of its error.
+	peakBlur = 0.35
+	// mostRisk is what moving from the median to the peak may add to the chance of an outlier.
+	mostRisk = 0.003
+)
+
+// best returns the value to quote: the peak nearest the median, which more
+// often lies close to the truth, unless it also misses widely more often.
+func (n *ensemble) best(m mixture.Mixture, quantiles []float64) float64 {
+	safe := func(y float64) float64 {
+		low, _ := m.At(y - metrics.OutlierLimit)
+		high, _ := m.At(y + metrics.OutlierLimit)
+		return high - low
+	}
+	y, width := quantiles[median], (quantiles[high68]-quantiles[low68])/2
+	if peak := m.Peak(y, peakBlur*width); safe(y)-safe(peak) < mostRisk {
+		y = peak
+	}
+	return min(max(y+n.Lean*width, quantiles[low68]), quantiles[high68])
+}
 
 func (n *ensemble) predict(dst []Estimate, sources []source.Source, stamp StampFunc) error {
 	beliefs, err := n.believe(sources, stamp)
 	if err != nil {
 		return err
 	}
-	levels, quantiles := make([]float64, len(QuantileLevels)), make([]float64, len(QuantileLevels))
-	for i, level := range QuantileLevels {
-		levels[i] = distuv.UnitNormal.CDF(n.Widen * distuv.UnitNormal.Quantile(level))
-	}
+	levels, quantiles := n.levels(), make([]float64, len(QuantileLevels))
 	var m mixture.Mixture
 	for i := range beliefs {
 		m = n.prior(m, beliefs[i].outputs)
@@ -179,11 +215,7 @@ func (n *ensemble) predict(dst []Estimate, sources []source.Source, stamp StampF
 		}
 		m = beliefs[i].posterior(m, n.ImageTrust)
 		m.Quantiles(quantiles, levels, 0)
-		best := quantiles[median]
-		if Blur > 0 {
-			best = m.Peak(quantiles[median], Blur*(quantiles[high68]-quantiles[low68])/2)
-		}
-		dst[i].set(best, quantiles)
+		dst[i].set(n.best(m, quantiles), quantiles)
 	}
 	return nil
 }

@@ -6,97 +6,113 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
-	"nightshift/baseline/metrics"
-	"nightshift/models/photoz/mixture"
-	"nightshift/models/photoz/network"
+	"nightshift/models/network"
 )
 
-// Knobs is provisional.
-var Knobs = struct {
-	Shape                      network.Ensemble
-	Epochs, Batch              int
-	Rate, Decay, Noise, Jitter float64
-}{network.Ensemble{Members: 4, Depth: 3, Width: 64, Components: 4}, 40, 256, 5e-3, 0.05, 0, 0}
+// scalarShape was chosen on folds of three SDSS training sets. Larger
+// ensembles, deeper members and noise added to the magnitudes did no better.
+var scalarShape = network.Ensemble{Members: 6, Depth: 3, Width: 64, Components: 6}
 
 // trainEnsemble trains the scalar branch, then the image branch on what the
 // scalars leave unexplained, and then calibrates on the validation rows.
 func (t *trainer) trainEnsemble() (*ensemble, error) {
-	n := &ensemble{
-		Encoder: fitEncoder(t.complete, t.Profile.ReferenceIndex(), t.Ignore),
-		Shape:   Knobs.Shape, stamps: newStamps(t.Profile),
-	}
+	n, old := t.newEnsemble()
 	defer n.close()
-	y := make([]float64, len(t.train))
-	for i, row := range t.train {
-		y[i] = t.y(row)
-	}
-	n.Centre, n.Scale = stat.MeanStdDev(y, nil)
-	n.Scale = max(n.Scale, 0.01)
-	scalarStart, imageStart := t.warmStart(n)
-	t.info.Inputs, t.info.Cutouts = n.Encoder.Inputs, t.Stamp != nil
-
 	var err error
-	n.scalars, err = t.fit(scalarPart, "scalar branch", network.Job{
-		Net:      n.scalarNet(),
-		Schedule: network.Schedule{Steps: t.steps(Knobs.Epochs, Knobs.Batch, 1500), Batch: Knobs.Batch, Rate: Knobs.Rate, Decay: Knobs.Decay, Cosine: true},
-		Start:    network.State{Variables: scalarStart},
-		Fill: func(row int, rng *rand.Rand, dst [][]float32) (float32, error) {
-			dst[1][0] = float32((t.y(row) - n.Centre) / n.Scale)
-			s := t.Sources[row]
-			if rng != nil && Knobs.Noise > 0 {
-				s.Mag = slices.Clone(s.Mag)
-				for b := range s.Mag {
-					s.Mag[b] += Knobs.Noise * min(s.MagErr[b], 1) * rng.NormFloat64()
-				}
-			}
-			if rng != nil {
-				dst[1][0] += float32(Knobs.Jitter * rng.NormFloat64() / n.Scale)
-			}
-			return n.Encoder.encode(dst[0], &s, rng), nil
-		},
-	})
-	if err == nil && t.Stamp != nil {
-		n.images, err = t.trainImages(n, imageStart)
+	if n.scalars, err = t.trainScalars(n, old != nil); err != nil {
+		return nil, err
+	}
+	// A few new stamps, or none, cannot replace what the champion learned from many.
+	kept := old != nil && old.ImageTrust > 0 &&
+		(t.Stamp == nil || old.ImageTrust > minTrust && 2*len(t.labelled(t.train)) < old.Stamps)
+	if kept {
+		n.ImageTrust, n.Stamps, n.Region, t.info.ImageGain = old.ImageTrust, old.Stamps, old.Region, t.Champion.Info.ImageGain
+		t.bundle.Parts[imagePart] = t.Champion.bundle.Parts[imagePart]
+		n.images, err = openRunner(t.bundle, imagePart, t.be, n.imageNet())
+	} else if t.Stamp != nil {
+		// A branch that never earned trust has learned to ignore its pixels, and is a worse start than none.
+		n.images, err = t.trainImages(n, old != nil && old.ImageTrust > minTrust)
 	}
 	if err != nil {
 		return nil, err
 	}
+	t.info.Inputs, t.info.Cutouts = n.Encoder.Inputs, n.images != nil
 	return n, t.calibrate(n)
 }
 
-// warmStart takes over the champion's scaling and returns its weights, if it
-// has the same inputs. An image branch that never earned trust has learned to
-// ignore its pixels, and is a worse start than none.
-func (t *trainer) warmStart(n *ensemble) (scalars, images []byte) {
+// newEnsemble returns the network to train, and the champion's if its weights
+// fit it. The champion's inputs stay, unless the labels offer others and
+// outnumber the replayed galaxies.
+func (t *trainer) newEnsemble() (n, old *ensemble) {
+	labelled := len(t.complete) - t.info.Training.Replayed
+	n = &ensemble{Encoder: fitEncoder(t.complete[:labelled], t.Profile, t.Ignore), Shape: scalarShape, stamps: newStamps(t.Profile)}
+	n.Centre, n.Scale = stat.MeanStdDev(t.completeY, nil)
+	n.Scale = max(n.Scale, 0.01)
 	if t.Champion == nil {
-		return nil, nil
+		return n, nil
 	}
-	old, ok := t.Champion.net.(*ensemble)
-	if !ok || !slices.Equal(old.Encoder.Inputs, n.Encoder.Inputs) {
-		return nil, nil
+	var inputs []Input
+	if old, _ = t.Champion.net.(*ensemble); old != nil {
+		inputs = old.Encoder.Inputs
+		ignored := slices.ContainsFunc(inputs, func(in Input) bool { return slices.Contains(t.Ignore, in) })
+		if slices.Equal(inputs, n.Encoder.Inputs) || labelled < t.info.Training.Replayed && !ignored {
+			n.Encoder, n.Shape, n.Centre, n.Scale = old.Encoder, old.Shape, old.Centre, old.Scale
+			return n, old
+		}
 	}
-	n.Encoder, n.Shape, n.Centre, n.Scale = old.Encoder, old.Shape, old.Centre, old.Scale
-	t.info.StartedFrom = t.Champion.bundle.Name()
-	if old.ImageTrust > minTrust {
-		images = t.Champion.bundle.Parts[imagePart]
-	}
-	return t.Champion.bundle.Parts[scalarPart], images
+	n.Encoder.imagine(t.Sources[t.labels:], t.complete[:labelled], inputs, rand.New(rand.NewPCG(t.Seed, 6)))
+	return n, nil
 }
 
-func (t *trainer) trainImages(n *ensemble, start []byte) (*network.Runner, error) {
+func (t *trainer) trainScalars(n *ensemble, warm bool) (*network.Runner, error) {
+	const batch, epochs, rate = 256, 40, 7e-3
+	examples, start := epochs*len(t.train), network.State{}
+	if warm {
+		start.Variables = t.Champion.bundle.Parts[scalarPart]
+		examples = max(examples/4, epochs*len(t.labelled(t.train)))
+	}
+	// Weights fade over 30 epochs, so a small sample is held in more firmly.
+	decay := batch / (30 * rate * float64(len(t.train)))
+	return t.fit(scalarPart, "scalar branch", network.Job{
+		Net:      n.scalarNet(),
+		Schedule: network.Schedule{Steps: t.steps(examples, batch, 1200), Batch: batch, Rate: rate, Decay: min(decay, 1), Cosine: true},
+		Train:    t.train, Validation: t.validation, Start: start,
+		Fill: func(row int, rng *rand.Rand, dst [][]float32) (float32, error) {
+			dst[1][0] = float32((t.y(row) - n.Centre) / n.Scale)
+			return n.Encoder.encode(dst[0], &t.Sources[row], rng), nil
+		},
+	})
+}
+
+func (t *trainer) trainImages(n *ensemble, warm bool) (*network.Runner, error) {
 	// Each row keeps one draw of hidden inputs, so that its prior is computed once.
 	rng := rand.New(rand.NewPCG(t.Seed, 1))
-	beliefs, err := n.priors(len(t.Sources), func(row int, dst []float32) { n.Encoder.encode(dst, &t.Sources[row], rng) })
+	beliefs, err := n.priors(t.labels, func(row int, dst []float32) { n.Encoder.encode(dst, &t.Sources[row], rng) })
 	if err != nil {
 		return nil, err
 	}
+	rows := t.labelled(t.train)
+	if n.Stamps = len(rows); t.info.Training.Replayed > 0 {
+		var features [][]float32
+		var y []float64
+		for _, row := range rows {
+			features, y = append(features, n.Encoder.photometric(nil, beliefs[row].features)), append(y, t.y(row))
+		}
+		n.Region = fitRegion(features, y)
+	}
 	const batch = 64
+	epochs, start := 20, network.State{}
+	if t.Rendered {
+		epochs = 1
+	}
+	if warm {
+		start.Variables = t.Champion.bundle.Parts[imagePart]
+	}
 	return t.fit(imagePart, "image branch", network.Job{
 		Net:      n.imageNet(),
-		Schedule: network.Schedule{Steps: t.steps(20, batch, 1000), Batch: batch, Rate: 2e-3, Decay: 0.05, Cosine: true},
-		Start:    network.State{Variables: start},
+		Schedule: network.Schedule{Steps: t.steps(epochs*len(rows), batch, 50*epochs), Batch: batch, Rate: 2e-3, Decay: 0.05, Cosine: true},
+		Train:    rows, Validation: t.labelled(t.validation), Start: start,
 		Fill: func(row int, rng *rand.Rand, dst [][]float32) (float32, error) {
 			prior := n.prior(nil, beliefs[row].outputs)
 			mean, sigma := n.imageFeatures(dst[1], &beliefs[row], prior)
@@ -113,71 +129,4 @@ func (t *trainer) trainImages(n *ensemble, start []byte) (*network.Runner, error
 			return 1, err
 		},
 	})
-}
-
-// calibrate sets ImageTrust, Widen and Dissent from the validation rows.
-func (t *trainer) calibrate(n *ensemble) error {
-	held := t.Subset(t.validation)
-	beliefs, err := n.believe(held.Sources, held.Stamp)
-	if err != nil {
-		return err
-	}
-	// at returns the distribution function and the density at row i's true redshift.
-	var m mixture.Mixture
-	at := func(i int, trust float64) (cdf, pdf float64) {
-		m = beliefs[i].posterior(n.prior(m, beliefs[i].outputs), trust)
-		below, _ := m.At(0)
-		cdf, pdf = m.At(t.y(t.validation[i]))
-		return (cdf - below) / max(1-below, 1e-9), pdf + 1e-6
-	}
-	if n.images != nil {
-		n.ImageTrust, t.info.ImageGain = chooseTrust(len(beliefs), func(i int, trust float64) float64 {
-			_, with := at(i, trust)
-			_, without := at(i, 0)
-			return math.Log(with / without)
-		})
-	}
-	pit, dissent := make([]float64, len(beliefs)), make([]float64, len(beliefs))
-	for i := range beliefs {
-		pit[i], _ = at(i, n.ImageTrust)
-		dissent[i] = n.dissent(n.prior(m, beliefs[i].outputs))
-	}
-	n.Widen = widening(pit)
-	slices.Sort(dissent)
-	n.Dissent = metrics.Quantile(dissent, 0.99)
-	return nil
-}
-
-// chooseTrust returns the trust with the largest mean gain in log-likelihood
-// over n rows, and that gain. A gain must be three times its standard error to
-// count; without one the answer is minTrust and 0.
-func chooseTrust(n int, gain func(i int, trust float64) float64) (best, bestGain float64) {
-	best, gains := minTrust, make([]float64, n)
-	for _, trust := range []float64{0.25, 0.5, 0.75, 0.9, 1} {
-		for i := range gains {
-			gains[i] = gain(i, trust)
-		}
-		if mean, sigma := stat.MeanStdDev(gains, nil); mean > max(bestGain, 3*sigma/math.Sqrt(float64(n))) {
-			best, bestGain = trust, mean
-		}
-	}
-	return best, bestGain
-}
-
-// widening returns the factor by which held-out errors exceed the stated ones:
-// the rms of the PIT values as normal deviates, clipped at 2.5 so that a few
-// wrong labels do not count. Its noise is 0.75/sqrt(n), while a trained
-// ensemble is seldom off by more than 4%, so a departure from 1 that noise
-// could explain is shrunk away.
-func widening(pit []float64) float64 {
-	const clip, clippedVariance = 2.5, 0.9776
-	sum := 0.0
-	for _, p := range pit {
-		t := min(math.Abs(distuv.UnitNormal.Quantile(min(max(p, 1e-9), 1-1e-9))), clip)
-		sum += t * t
-	}
-	n := float64(len(pit))
-	departure, noise := math.Log(sum/n/clippedVariance)/2, 0.75*0.75/n
-	signal := max(0.03*0.03, departure*departure-4*noise)
-	return min(max(math.Exp(departure*signal/(signal+noise)), 0.5), 1.5)
 }

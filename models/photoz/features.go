@@ -10,6 +10,7 @@ import (
 	"nightshift/baseline/metrics"
 	"nightshift/models/photoz/density"
 	"nightshift/preprocess/source"
+	"nightshift/preprocess/survey"
 )
 
 // Input names something that the default network can use beside magnitudes.
@@ -33,24 +34,51 @@ const (
 	// dropShare is how often training hides each input, and the bands, so that
 	// the network also learns to do without.
 	dropShare = 0.1
+	// leastEBV is added to E(B-V), so that zero has a logarithm.
+	leastEBV = 0.01
+	// squashLimit bounds the features.
+	squashLimit = 8
 )
 
 // values appends the input's numbers, on a scale where they are roughly
 // normal. Those that are unknown are not finite.
-func (in Input) values(dst []float64, s *source.Source) []float64 {
+func (e *encoder) values(dst []float64, in Input, s *source.Source) []float64 {
 	switch in {
 	case Errors:
-		for _, e := range s.MagErr {
-			dst = append(dst, math.Log(e))
+		for b, err := range s.MagErr {
+			dst = append(dst, math.Log(err/e.errorPerFlux(b, s.Mag[b])))
 		}
 	case Size:
 		dst = append(dst, math.Log(s.PetroRadius))
 	case Extinction:
-		dst = append(dst, math.Log(s.EBV+0.01))
+		dst = append(dst, math.Log(s.EBV+leastEBV))
 	case Seeing:
 		dst = append(dst, math.Log(s.Seeing))
 	}
 	return dst
+}
+
+// set is the inverse of values.
+func (e *encoder) set(in Input, s *source.Source, values []float64) {
+	switch in {
+	case Errors:
+		for b, v := range values {
+			s.MagErr[b] = math.Exp(v) * e.errorPerFlux(b, s.Mag[b])
+		}
+	case Size:
+		s.PetroRadius = math.Exp(values[0])
+	case Extinction:
+		s.EBV = math.Exp(values[0]) - leastEBV
+	case Seeing:
+		s.Seeing = math.Exp(values[0])
+	}
+}
+
+// errorPerFlux is the error that one nanomaggy makes in a magnitude. Errors are
+// given to the network as fluxes, because those of the sky tell a galaxy's area.
+func (e *encoder) errorPerFlux(b int, mag float64) float64 {
+	band := e.profile.Bands[b]
+	return band.MagnitudeError(band.Flux(mag), 1)
 }
 
 func finite(x float64) bool { return !math.IsNaN(x - x) }
@@ -76,7 +104,7 @@ func colours(dst, mag []float64, reference int) []float64 {
 // which galaxies lie; of magnitude errors they leave what tells of size. Then
 // comes a mark for each band and input that is missing.
 type encoder struct {
-	Reference int `json:"reference"`
+	profile *survey.Profile
 	// MeanMag fills in a missing band, from the nearest one that is known.
 	MeanMag []float64        `json:"mean_mag"`
 	Inputs  []Input          `json:"inputs"`
@@ -91,8 +119,8 @@ type encoder struct {
 
 // fitEncoder fits an encoder to sources that have every band. It uses each
 // input that is not ignored, is common enough, and varies.
-func fitEncoder(sources []*source.Source, reference int, ignore []Input) *encoder {
-	e := &encoder{Reference: reference, MeanMag: make([]float64, len(sources[0].Mag))}
+func fitEncoder(sources []*source.Source, p *survey.Profile, ignore []Input) *encoder {
+	e := &encoder{profile: p, MeanMag: make([]float64, len(sources[0].Mag))}
 	for _, s := range sources {
 		for b, m := range s.Mag {
 			e.MeanMag[b] += m / float64(len(sources))
@@ -101,7 +129,7 @@ func fitEncoder(sources []*source.Source, reference int, ignore []Input) *encode
 	for _, in := range allInputs {
 		var known []float64
 		for _, s := range sources {
-			if v := in.values(nil, s); allFinite(v) {
+			if v := e.values(nil, in, s); allFinite(v) {
 				known = append(known, v[0])
 			}
 		}
@@ -111,9 +139,9 @@ func fitEncoder(sources []*source.Source, reference int, ignore []Input) *encode
 	}
 	var rows [][]float64
 	for _, s := range sources {
-		row := colours(nil, s.Mag, reference)
+		row := colours(nil, s.Mag, p.ReferenceIndex())
 		for _, in := range e.Inputs {
-			row = in.values(row, s)
+			row = e.values(row, in, s)
 		}
 		if allFinite(row) {
 			rows = append(rows, row)
@@ -146,7 +174,7 @@ func (e *encoder) fitLimits(rows [][]float64, example *source.Source) {
 	}
 	first := len(e.MeanMag)
 	for _, in := range e.Inputs {
-		chi2, end := make([]float64, len(rows)), first+len(in.values(nil, example))
+		chi2, end := make([]float64, len(rows)), first+len(e.values(nil, in, example))
 		for i, row := range rows {
 			for _, w := range row[first:end] {
 				chi2[i] += w * w
@@ -157,8 +185,11 @@ func (e *encoder) fitLimits(rows [][]float64, example *source.Source) {
 	}
 }
 
-// squash is x near zero and levels off at ±8, so that wild values stay mild.
-func squash(x float64) float64 { return x / math.Hypot(1, x/8) }
+// squash is x near zero and levels off at ±squashLimit, so that wild values stay mild.
+func squash(x float64) float64 { return x / math.Sqrt(1+x*x/(squashLimit*squashLimit)) }
+
+// unsquash is the inverse of squash, up to ten times its limit.
+func unsquash(y float64) float64 { return y / math.Sqrt(max(1-y*y/(squashLimit*squashLimit), 0.01)) }
 
 func (e *encoder) standard(axis int, x float64) float64 {
 	return squash((x - e.Centre[axis]) / e.Scale[axis])
@@ -167,14 +198,22 @@ func (e *encoder) standard(axis int, x float64) float64 {
 // width is the number of features.
 func (e *encoder) width() int { return 2*len(e.Centre) + len(e.MeanMag) + len(e.Inputs) }
 
-// valid reports whether the parts of a decoded encoder agree in size.
-func (e *encoder) valid(bands int) bool {
+// photometric appends those of a source's features that the magnitudes alone give.
+func (e *encoder) photometric(dst, features []float32) []float32 {
+	axes, bands := len(e.Centre), len(e.MeanMag)
+	return append(append(dst, features[:bands]...), features[axes:axes+bands]...)
+}
+
+// open gives a decoded encoder its profile, and reports whether its parts agree in size.
+func (e *encoder) open(p *survey.Profile) bool {
+	e.profile = p
+	bands := len(p.Bands)
 	s := source.New(bands)
 	axes := make([]float64, bands)
 	for _, in := range e.Inputs {
-		axes = in.values(axes, &s)
+		axes = e.values(axes, in, &s)
 	}
-	return len(e.MeanMag) == bands && e.Reference >= 0 && e.Reference < bands && len(e.Limits) == len(e.Inputs) &&
+	return len(e.MeanMag) == bands && len(e.Limits) == len(e.Inputs) &&
 		len(e.Centre) == len(axes) && len(e.Scale) == len(axes) && e.Joint.Valid(len(axes))
 }
 
@@ -208,12 +247,12 @@ func (e *encoder) encode(dst []float32, s *source.Source, rng *rand.Rand) (weigh
 		white, dst[axis], dst[axes+axis] = append(white, w), float32(value), float32(squash(w))
 		return w * w
 	}
-	for _, x := range colours(buffers[2][:0], mag, e.Reference) {
+	for _, x := range colours(buffers[2][:0], mag, e.profile.ReferenceIndex()) {
 		put(x)
 	}
 	weight = 1
 	for i, in := range e.Inputs {
-		values, first := in.values(buffers[2][:0], s), len(white)
+		values, first := e.values(buffers[2][:0], in, s), len(white)
 		known, chi2 := true, 0.0
 		for b, x := range values {
 			if in == Errors && marks[b] != 0 {

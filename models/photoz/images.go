@@ -17,8 +17,11 @@ type StampFunc func(i int, dst []float32) error
 // The default's image is two views of a stamp, as channels side by side: the
 // centre at full resolution, and the whole binned 3x3. That is 2/9 of the values.
 const (
-	binning  = 3
-	viewSide = cutout.Side / binning
+	binning    = 3
+	viewSide   = cutout.Side / binning
+	viewMargin = (cutout.Side - viewSide) / 2
+	// binnedGain scales the sum of a bin.
+	binnedGain = 0.25
 )
 
 // stamps makes network inputs from the stamps of one survey.
@@ -87,12 +90,11 @@ func (s *stamps) whole(dst []float32, stamp StampFunc, i int, ebv float64, rng *
 
 // views writes the default's image of stamp i, turned at random with a generator.
 func (s *stamps) views(dst []float32, stamp StampFunc, i int, ebv float64, rng *rand.Rand) (bool, error) {
-	const margin = (cutout.Side - viewSide) / 2
 	t, n := randomTurn(rng, 8), len(s.profile.Bands)
 	line := cutout.Side * n
 	return s.load(stamp, i, ebv, cutout.Default, func(pixels []float32) {
 		for y := range viewSide {
-			centre := pixels[(margin+y)*line+margin*n:]
+			centre := pixels[(viewMargin+y)*line+viewMargin*n:]
 			a, b, c := pixels[binning*y*line:][:line], pixels[(binning*y+1)*line:][:line], pixels[(binning*y+2)*line:][:line]
 			for x := range viewSide {
 				out := dst[2*n*t.index(x, y, viewSide):][:2*n]
@@ -100,7 +102,7 @@ func (s *stamps) views(dst []float32, stamp StampFunc, i int, ebv float64, rng *
 					p := binning*x*n + k
 					q, r := p+n, p+2*n
 					out[k] = stretch(centre[x*n+k])
-					out[n+k] = stretch((a[p] + b[p] + c[p] + (a[q] + b[q] + c[q]) + (a[r] + b[r] + c[r])) / 4)
+					out[n+k] = stretch((a[p] + b[p] + c[p] + (a[q] + b[q] + c[q]) + (a[r] + b[r] + c[r])) * binnedGain)
 				}
 			}
 		}

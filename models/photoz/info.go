@@ -19,7 +19,7 @@ type Info struct {
 	Arch     Arch            `json:"arch"`
 	Seed     uint64          `json:"seed"`
 	Fraction float64         `json:"fraction"`
-	// StartedFrom names the bundle whose weights were the start, if any.
+	// StartedFrom names the bundle that training started from, if any.
 	StartedFrom string `json:"started_from,omitempty"`
 	// Inputs lists the optional inputs that the network uses.
 	Inputs []Input `json:"inputs"`
@@ -50,6 +50,11 @@ type Range struct {
 type Summary struct {
 	Rows           int `json:"rows"`
 	ValidationRows int `json:"validation_rows"`
+	// Replayed counts the galaxies that were drawn from the model that this one
+	// started from, and trained on beside Rows.
+	Replayed int `json:"replayed,omitempty"`
+	// Unplaced counts the training and validation rows that have no position.
+	Unplaced int `json:"unplaced"`
 	// These count the rows that were left out.
 	BadRedshift  int `json:"bad_redshift"`
 	NoMagnitudes int `json:"no_magnitudes"`
@@ -135,7 +140,7 @@ func (t *trainer) describe() error {
 		return err
 	}
 	defer m.Close()
-	held := t.Subset(t.validation)
+	held := t.Subset(t.labelled(t.validation))
 	estimates, err := m.PredictStored(held.Sources, held.Stamp)
 	if err != nil {
 		return err

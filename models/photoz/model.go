@@ -13,7 +13,8 @@ import (
 
 	"nightshift/baseline/xgb"
 	"nightshift/models/bundle"
-	"nightshift/models/photoz/network"
+	"nightshift/models/network"
+	"nightshift/models/onnx"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 )
@@ -26,6 +27,7 @@ const (
 	scalarPart  = "scalars.weights"
 	imagePart   = "images.weights"
 	paperPart   = "paper.weights"
+	membersPart = "members.bin"
 	// BaselinePart holds the XGBoost model, as the library's JSON. It may be absent.
 	BaselinePart = "baseline.json"
 )
@@ -42,6 +44,9 @@ type architecture interface {
 	open(b *bundle.Bundle, p *survey.Profile, be compute.Backend) error
 	// predict fills in the distributions, and adds flags.
 	predict(dst []Estimate, sources []source.Source, stamp StampFunc) error
+	// export adds the inputs and the network to a graph, and returns the best
+	// value and the quantiles of ln(1+z).
+	export(g *onnx.Graph, b *bundle.Bundle) (best, quantiles onnx.Value, err error)
 	close()
 }
 
@@ -50,6 +55,7 @@ type Model struct {
 	Info     Info
 	bundle   *bundle.Bundle
 	domain   *domain
+	members  *members
 	net      architecture
 	baseline *xgb.Model
 }
@@ -70,6 +76,9 @@ func Load(b *bundle.Bundle, be compute.Backend) (*Model, error) {
 	}
 	if !m.domain.valid(len(info.Profile.Bands)) {
 		return nil, fmt.Errorf("bundle part %s does not fit the survey's bands", domainPart)
+	}
+	if m.members, err = decodeMembers(b.Parts[membersPart]); err != nil {
+		return nil, err
 	}
 	if trees, ok := b.Parts[BaselinePart]; ok {
 		if m.baseline, err = parseBaseline(trees, info.Profile); err != nil {
@@ -113,15 +122,8 @@ func (m *Model) PredictStored(sources []source.Source, stamp StampFunc) ([]Estim
 	if err != nil {
 		return nil, err
 	}
-	const chunk = 2048 // bounds the memory for features and mixtures
-	for first := 0; first < len(sources); first += chunk {
-		end, shifted := min(first+chunk, len(sources)), stamp
-		if stamp != nil {
-			shifted = func(i int, dst []float32) error { return stamp(first+i, dst) }
-		}
-		if err := m.net.predict(estimates[first:end], sources[first:end], shifted); err != nil {
-			return nil, err
-		}
+	if err := inChunks(m.net, estimates, sources, stamp); err != nil {
+		return nil, err
 	}
 	for i := range estimates {
 		if e := &estimates[i]; !slices.ContainsFunc(sources[i].Mag, finite) {
@@ -131,6 +133,22 @@ func (m *Model) PredictStored(sources []source.Source, stamp StampFunc) ([]Estim
 		}
 	}
 	return estimates, nil
+}
+
+// inChunks runs a network on a few sources at a time, which bounds the memory
+// for their features and mixtures.
+func inChunks(net architecture, dst []Estimate, sources []source.Source, stamp StampFunc) error {
+	const chunk = 2048
+	for first := 0; first < len(sources); first += chunk {
+		end, shifted := min(first+chunk, len(sources)), stamp
+		if stamp != nil {
+			shifted = func(i int, dst []float32) error { return stamp(first+i, dst) }
+		}
+		if err := net.predict(dst[first:end], sources[first:end], shifted); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func unknown(flags source.Flags) Estimate {

@@ -12,7 +12,7 @@ import (
 	"nightshift/baseline/metrics"
 	"nightshift/baseline/xgb"
 	"nightshift/models/bundle"
-	"nightshift/models/photoz/network"
+	"nightshift/models/network"
 	"nightshift/preprocess/cutout"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
@@ -121,10 +121,10 @@ func (t *trainer) trainPaper() (*paper, error) {
 	n := &paper{Mean: make([]float64, scalars), Sigma: make([]float64, scalars), Images: t.Arch != PaperMLP, stamps: newStamps(t.Profile)}
 	defer n.close()
 	if t.Arch != PaperConvnet {
-		columns := make([][]float64, scalars)
+		columns, sized := make([][]float64, scalars), t.sized()
 		for _, s := range t.complete {
 			for k, x := range PaperScalars(nil, s) {
-				if finite(float64(x)) && (k < scalars-1 || t.sized) {
+				if finite(float64(x)) && (k < scalars-1 || sized) {
 					columns[k] = append(columns[k], float64(x))
 				}
 			}
@@ -142,7 +142,8 @@ func (t *trainer) trainPaper() (*paper, error) {
 	var err error
 	n.runner, err = t.fit(paperPart, string(t.Arch)+" network", network.Job{
 		Net:      n.net(t.Loss == xgb.MSE),
-		Schedule: network.Schedule{Steps: t.steps(200, batch, 0), Batch: batch, Rate: 1e-3},
+		Schedule: network.Schedule{Steps: t.steps(200*len(t.train), batch, 0), Batch: batch, Rate: 1e-3},
+		Train:    t.train, Validation: t.validation,
 		Fill: func(row int, rng *rand.Rand, dst [][]float32) (float32, error) {
 			dst[len(dst)-1][0] = float32(t.Redshifts[row])
 			_, err := n.fill(dst, &t.Sources[row], t.Stamp, row, rng)

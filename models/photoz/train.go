@@ -12,7 +12,7 @@ import (
 
 	"nightshift/baseline/xgb"
 	"nightshift/models/bundle"
-	"nightshift/models/photoz/network"
+	"nightshift/models/network"
 	"nightshift/models/progress"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
@@ -49,27 +49,6 @@ const (
 // ErrDiverged is the error of a run whose loss stops being finite.
 var ErrDiverged = network.ErrDiverged
 
-// Sample is a set of galaxies with spectroscopic redshifts.
-type Sample struct {
-	// Sources have dereddened magnitudes.
-	Sources   []source.Source
-	Redshifts []float64
-	// Stamp is nil if there are no cutouts.
-	Stamp StampFunc
-}
-
-// Subset returns the given rows, in that order.
-func (s Sample) Subset(rows []int) Sample {
-	sub := Sample{Sources: make([]source.Source, len(rows)), Redshifts: make([]float64, len(rows))}
-	for i, row := range rows {
-		sub.Sources[i], sub.Redshifts[i] = s.Sources[row], s.Redshifts[row]
-	}
-	if s.Stamp != nil {
-		sub.Stamp = func(i int, dst []float32) error { return s.Stamp(rows[i], dst) }
-	}
-	return sub
-}
-
 // Options control training. All but Profile may be left zero.
 type Options struct {
 	Profile *survey.Profile
@@ -84,12 +63,16 @@ type Options struct {
 	Fraction float64
 	// Ignore lists optional inputs that are not to be used.
 	Ignore []Input
+	// Rendered says that the stamps were drawn from the rows' own numbers, and so
+	// hold nothing more. The image branch is then trained for one epoch and
+	// never trusted, so that real pixels cannot lead it astray.
+	Rendered bool
 	// Validation lists the rows that choose the checkpoint and calibrate the
-	// errors, and are not trained on. If nil, a tenth is held out by Folds.
+	// errors, and are not trained on. If nil, a tenth is held out, by regions of sky.
 	Validation []int
-	// Champion is a model whose weights are the start, if it is of the default
-	// architecture and has the same inputs. The new weights are free to forget
-	// what the sample does not hold.
+	// Champion is a model to start from, for the default architecture alone. Its
+	// weights are the start where the inputs allow, and galaxies drawn from it
+	// fill in wherever the sample is thinner than its training set was.
 	Champion *Model
 	Baseline Baseline
 	// Checkpoint is a file that keeps the run's state, so that the same call
@@ -107,14 +90,15 @@ type trainer struct {
 	ctx context.Context
 	be  compute.Backend
 
+	// labels is the number of rows that were given; those after are replayed.
+	labels int
+	// train and validation are rising.
 	train, validation []int
 	// complete holds the training rows that have every band, and completeY their ln(1+z).
 	complete  []*source.Source
 	completeY []float64
-	// sized says whether the Petrosian radius is among the paper's scalars.
-	sized bool
 
-	checkpoint *checkpoint
+	checkpoint *Checkpoint
 	bundle     *bundle.Bundle
 	info       Info
 }
@@ -124,7 +108,7 @@ type trainer struct {
 // outside the profile's cuts, or a redshift outside [MinRedshift, MaxRedshift].
 func Train(ctx context.Context, be compute.Backend, sample Sample, opts Options) (*bundle.Bundle, error) {
 	opts.Arch, opts.Loss, opts.Fraction = cmp.Or(opts.Arch, Default), cmp.Or(opts.Loss, xgb.MAE), cmp.Or(opts.Fraction, 1)
-	t := &trainer{Sample: sample, Options: opts, ctx: ctx, be: be}
+	t := &trainer{Sample: sample, Options: opts, ctx: ctx, be: be, labels: len(sample.Sources)}
 	if err := t.validate(); err != nil {
 		return nil, err
 	}
@@ -134,9 +118,20 @@ func Train(ctx context.Context, be compute.Backend, sample Sample, opts Options)
 	if err != nil {
 		return nil, err
 	}
-	if t.checkpoint, err = t.openCheckpoint(); err != nil {
+	if opts.Champion != nil {
+		t.info.StartedFrom = opts.Champion.bundle.Name()
+	}
+	t.checkpoint, err = OpenCheckpoint(opts.Checkpoint, []Sample{sample},
+		t.Profile, t.Arch, t.Loss, t.Seed, t.Fraction, t.Ignore, t.Rendered, t.Baseline, t.info.StartedFrom, t.validation)
+	if err != nil {
 		return nil, err
 	}
+	if opts.Champion != nil {
+		if err := t.replay(); err != nil {
+			return nil, err
+		}
+	}
+	// The baseline goes first: it is quick, and fails if its library is absent.
 	if err := t.trainBaseline(); err != nil {
 		return nil, err
 	}
@@ -153,7 +148,7 @@ func Train(ctx context.Context, be compute.Backend, sample Sample, opts Options)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(t.bundle.PutJSON(networkPart, net), t.bundle.PutJSON(domainPart, domain)); err != nil {
+	if err := errors.Join(t.bundle.PutJSON(networkPart, net), t.bundle.PutJSON(domainPart, domain), t.recordMembers()); err != nil {
 		return nil, err
 	}
 	if err := t.describe(); err != nil {
@@ -176,6 +171,10 @@ func (t *trainer) validate() error {
 		return fmt.Errorf("there are %d sources and %d redshifts", len(t.Sources), len(t.Redshifts))
 	case t.Arch.NeedsCutouts() && t.Stamp == nil:
 		return fmt.Errorf("the %s architecture needs cutouts; without them use %s or %s", t.Arch, PaperMLP, Default)
+	case t.Champion != nil && t.Arch != Default:
+		return fmt.Errorf("only the %s architecture can start from another model: the paper's are trained from scratch", Default)
+	case t.Champion != nil && t.Champion.Info.Profile.Name != t.Profile.Name:
+		return fmt.Errorf("the model to start from is for the survey %s, not %s", t.Champion.Info.Profile.Name, t.Profile.Name)
 	case t.Champion != nil && !slices.Equal(t.Champion.Info.Profile.BandNames(), t.Profile.BandNames()):
 		return fmt.Errorf("the model to start from has bands %v, not %v", t.Champion.Info.Profile.BandNames(), t.Profile.BandNames())
 	}
@@ -197,26 +196,18 @@ func (t *trainer) validate() error {
 
 // selectRows leaves out the unusable rows and splits the rest.
 func (t *trainer) selectRows() error {
+	rows := t.Validation
+	if rows == nil {
+		rows = t.chooseValidation()
+	}
 	held := make([]bool, len(t.Sources))
-	for _, row := range t.Validation {
+	for _, row := range rows {
 		held[row] = true
 	}
-	if t.Validation == nil {
-		// Validation gains little beyond 20,000 rows.
-		for row, fold := range Folds(t.Sources, max(10, len(t.Sources)/20_000), t.Seed) {
-			held[row] = fold == 0
-		}
-	}
-	summary, sized := &t.info.Training, 0
+	summary := &t.info.Training
 	for row := range t.Sources {
-		s, z := &t.Sources[row], t.Redshifts[row]
-		switch {
-		case !(z >= MinRedshift && z <= MaxRedshift):
-			summary.BadRedshift++
-		case !slices.ContainsFunc(s.Mag, finite):
-			summary.NoMagnitudes++
-		case outsideCuts(t.Profile, s.Mag):
-			summary.OutsideCuts++
+		switch s := &t.Sources[row]; {
+		case !summary.admit(t.Profile, s, t.Redshifts[row]):
 		case held[row]:
 			t.validation = append(t.validation, row)
 		default:
@@ -224,13 +215,9 @@ func (t *trainer) selectRows() error {
 			if allFinite(s.Mag) {
 				t.complete, t.completeY = append(t.complete, s), append(t.completeY, t.y(row))
 			}
-			if s.PetroRadius > 0 {
-				sized++
-			}
 		}
 	}
 	summary.Rows, summary.ValidationRows = len(t.train), len(t.validation)
-	t.sized = float64(sized) >= neededShare*float64(len(t.train)) && !slices.Contains(t.Ignore, Size)
 	if len(t.complete) < MinRows || len(t.validation) < minValidation {
 		return fmt.Errorf("too few galaxies: %d to train on with every band and %d for validation, where %d and %d are needed (left out: %s)",
 			len(t.complete), len(t.validation), MinRows, minValidation, summary.LeftOut())
@@ -238,23 +225,60 @@ func (t *trainer) selectRows() error {
 	return nil
 }
 
+// chooseValidation returns a tenth of the rows, by regions of sky. They are
+// rows that the champion's weights were not fitted to, if there are enough.
+func (t *trainer) chooseValidation() []int {
+	const most = 20_000 // validation gains little beyond
+	wanted := min(len(t.Sources)/10, most)
+	var all, unseen []int
+	for row, s := range t.Sources {
+		if all = append(all, row); t.Champion == nil || !t.Champion.members.fitted(s.RA, s.Dec) {
+			unseen = append(unseen, row)
+		}
+	}
+	if 2*len(unseen) < wanted {
+		unseen = all
+	}
+	if wanted == 0 {
+		return nil
+	}
+	var rows []int
+	parts := max(2*len(unseen)/wanted, 2)
+	for i, fold := range Folds(t.Subset(unseen).Sources, parts, t.Seed) {
+		if fold < 2 {
+			rows = append(rows, unseen[i])
+		}
+	}
+	return rows
+}
+
+// sized reports whether the Petrosian radius is among the paper's scalars.
+func (t *trainer) sized() bool {
+	known := 0
+	for _, row := range t.train {
+		if t.Sources[row].PetroRadius > 0 {
+			known++
+		}
+	}
+	return float64(known) >= neededShare*float64(len(t.train)) && !slices.Contains(t.Ignore, Size)
+}
+
 // y returns ln(1+z), in which a difference is close to Δz/(1+z).
 func (t *trainer) y(row int) float64 { return math.Log1p(t.Redshifts[row]) }
 
-// steps returns the run's fraction of a schedule of so many epochs, which on
+// steps returns the run's fraction of a schedule of so many examples, which on
 // a small sample is lengthened to at least the given steps.
-func (t *trainer) steps(epochs, batch, least int) int {
-	return int(math.Ceil(t.Fraction * float64(max(least, epochs*len(t.train)/batch))))
+func (t *trainer) steps(examples, batch, least int) int {
+	return int(math.Ceil(t.Fraction * float64(max(least, examples/batch))))
 }
 
-// fit runs a job on the run's rows, stores its weights as the bundle's part,
-// and returns a runner of them.
+// fit runs a job, stores its weights as the bundle's part, and returns a runner of them.
 func (t *trainer) fit(part, stage string, job network.Job) (*network.Runner, error) {
-	if _, err := t.checkpoint.load(part, &job.Start); err != nil {
+	if _, err := t.checkpoint.Load(part, &job.Start); err != nil {
 		return nil, err
 	}
-	job.Seed, job.Train, job.Validation = t.Seed, t.train, t.validation
-	job.Save = func(s network.State) error { return t.checkpoint.save(part, s) }
+	job.Seed = t.Seed
+	job.Save = func(s network.State) error { return t.checkpoint.Save(part, s) }
 	job.Report = func(step int, note string) { t.Progress.Report(stage, step, job.Schedule.Steps, note) }
 	weights, err := network.Fit(t.ctx, t.be, job)
 	if err != nil {

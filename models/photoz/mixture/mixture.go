@@ -27,6 +27,13 @@ var normalTable = func() (table [2*reach*perSigma + 2]struct{ cdf, pdf float64 }
 	return table
 }()
 
+// normal interpolates the table at a place within it.
+func normal(at float64) (cdf, pdf float64) {
+	i := int(at)
+	a, b, f := normalTable[i], normalTable[i+1], at-float64(i)
+	return a.cdf + f*(b.cdf-a.cdf), a.pdf + f*(b.pdf-a.pdf)
+}
+
 // At returns the probability below x and the density at x.
 func (m Mixture) At(x float64) (cdf, pdf float64) {
 	for _, c := range m {
@@ -35,10 +42,8 @@ func (m Mixture) At(x float64) (cdf, pdf float64) {
 		if at >= 2*reach*perSigma {
 			cdf += c.Weight
 		} else if at > 0 {
-			i := int(at)
-			a, b, f := normalTable[i], normalTable[i+1], at-float64(i)
-			cdf += c.Weight * (a.cdf + f*(b.cdf-a.cdf))
-			pdf += c.Weight * inverse * (a.pdf + f*(b.pdf-a.pdf))
+			below, height := normal(at)
+			cdf, pdf = cdf+c.Weight*below, pdf+c.Weight*inverse*height
 		}
 	}
 	return cdf, pdf
@@ -88,16 +93,26 @@ func (m Mixture) Quantiles(dst, levels []float64, floor float64) {
 	}
 }
 
+// PeakSteps is the number of mean-shift steps that Peak takes.
+const PeakSteps = 6
+
 // Peak climbs from start towards the nearest maximum of the mixture blurred by
-// a Gaussian of the given width, in a few mean-shift steps.
+// a Gaussian of the given width.
 func (m Mixture) Peak(start, blur float64) float64 {
+	type term struct{ height, inverse, mean float64 }
+	terms := make([]term, 0, 96)
+	for _, c := range m {
+		inverse := 1 / math.Sqrt(c.Sigma*c.Sigma+blur*blur)
+		terms = append(terms, term{c.Weight * inverse * inverse * inverse, inverse * perSigma, c.Mean})
+	}
 	x := start
-	for range 4 {
+	for range PeakSteps {
 		var sum, total float64
-		for _, c := range m {
-			precision := 1 / (c.Sigma*c.Sigma + blur*blur)
-			w := c.Weight * precision * math.Sqrt(precision) * math.Exp(-(x-c.Mean)*(x-c.Mean)*precision/2)
-			sum, total = sum+w*c.Mean, total+w
+		for _, t := range terms {
+			if at := (x-t.mean)*t.inverse + reach*perSigma; at > 0 && at < 2*reach*perSigma {
+				_, pdf := normal(at)
+				sum, total = sum+t.height*pdf*t.mean, total+t.height*pdf
+			}
 		}
 		if total > 0 {
 			x = sum / total

@@ -2,7 +2,17 @@ package network
 
 import (
 	"github.com/gomlx/gomlx/core/graph"
-	"github.com/gomlx/gomlx/ml/layers/activation"
+
+	"nightshift/models/onnx"
+)
+
+// The ranges of the outputs: each lies within a limit of its usual value.
+const (
+	usualLogSigma, logSigmaLimit         = -1.5, 4
+	usualLogPrecision, logPrecisionLimit = -2.0, 6
+	usualTrustLogit, trustLogitLimit     = 2.0, 10
+	meanLimit                            = 6
+	mostTrust                            = 0.995
 )
 
 // Ensemble is the size of the default's scalar branch.
@@ -27,20 +37,28 @@ func (e Ensemble) Net(features int) Net {
 	}
 	return Net{
 		inputs: [][]int{{features}}, targets: 1, batch: 128,
-		forward: func(l *layers, in []*graph.Node) *graph.Node {
-			members := make([]*graph.Node, e.Members)
+		trunk: func(l layers, in []value) value {
+			members := make([]value, e.Members)
 			for i := range members {
 				x := in[0]
 				for range e.Depth {
-					x = l.dense(x, e.Width, 0.7, activation.TypeSwish)
+					x = l.dense(x, e.Width, 0.7, true)
 				}
-				members[i] = l.dense(x, 3*c, 0.3, activation.TypeNone)
+				members[i] = l.dense(x, 3*c, 0.3, false)
 			}
-			batch := in[0].Shape().Dim(0)
-			logit, mean, logSigma := split(graph.Reshape(graph.Concatenate(members, -1), batch*e.Members, 3*c))
-			logSigma = graph.AddScalar(bounded(logSigma, 4), -1.5)
+			return l.join(members...)
+		},
+		head: func(x *graph.Node) *graph.Node {
+			batch := x.Shape().Dim(0)
+			logit, mean, logSigma := split(graph.Reshape(x, batch*e.Members, 3*c))
+			logSigma = graph.AddScalar(bounded(logSigma, logSigmaLimit), usualLogSigma)
 			rows := graph.Concatenate([]*graph.Node{graph.Sub(logit, logSumExp(logit)), mean, logSigma}, -1)
 			return graph.Reshape(rows, batch, e.Members*3*c)
+		},
+		exportHead: func(x onnx.Value) onnx.Value {
+			x = x.Rows(e.Members, 3*c)
+			logSigma := exportBounded(x.Columns(2*c, 3*c), logSigmaLimit).Add(usualLogSigma)
+			return onnx.Join(x.Columns(0, c).Op("LogSoftmax"), x.Columns(c, 2*c), logSigma).Rows(-1)
 		},
 		// The mean of the members' own negative log-likelihoods, which keeps them independent.
 		loss: func(out, target *graph.Node) *graph.Node {
@@ -64,17 +82,24 @@ func (e Ensemble) Net(features int) Net {
 func Image(side, channels, features, components int) Net {
 	return Net{
 		inputs: [][]int{{side, side, channels}, {features}}, targets: 1 + 3*components, batch: 32,
-		forward: func(l *layers, in []*graph.Node) *graph.Node {
+		trunk: func(l layers, in []value) value {
 			x := l.conv(l.conv(l.conv(in[0], 32, 2), 32, 2), 64, 2)
-			x = l.dense(graph.Reshape(x, x.Shape().Dim(0), -1), 64, 1, activation.TypeSwish)
-			x = l.dense(graph.Concatenate([]*graph.Node{x, in[1]}, -1), 96, 1, activation.TypeSwish)
-			x = l.dense(l.dense(x, 64, 1, activation.TypeSwish), 3, 0.05, activation.TypeNone)
-			// The first output is the posterior mean under a unit normal prior,
-			// which stays of order 1 however precise the image is.
-			precision := graph.Exp(bounded(graph.AddScalar(columns(x, 1, 2), -2), 6))
-			pull := graph.Mul(bounded(columns(x, 0, 1), 6), graph.OnePlus(precision))
-			trust := graph.MulScalar(graph.Sigmoid(bounded(graph.AddScalar(columns(x, 2, 3), 2), 10)), 0.995)
+			x = l.join(l.dense(l.flatten(x), 64, 1, true), in[1])
+			return l.dense(l.dense(l.dense(x, 96, 1, true), 64, 1, true), 3, 0.05, false)
+		},
+		// The trunk's first number is the posterior mean under a unit normal
+		// prior, which stays of order 1 however precise the image is.
+		head: func(x *graph.Node) *graph.Node {
+			precision := graph.Exp(bounded(graph.AddScalar(columns(x, 1, 2), usualLogPrecision), logPrecisionLimit))
+			pull := graph.Mul(bounded(columns(x, 0, 1), meanLimit), graph.OnePlus(precision))
+			trust := graph.MulScalar(graph.Sigmoid(bounded(graph.AddScalar(columns(x, 2, 3), usualTrustLogit), trustLogitLimit)), mostTrust)
 			return graph.Concatenate([]*graph.Node{pull, precision, trust}, -1)
+		},
+		exportHead: func(x onnx.Value) onnx.Value {
+			precision := exportBounded(x.Columns(1, 2).Add(usualLogPrecision), logPrecisionLimit).Op("Exp")
+			pull := exportBounded(x.Columns(0, 1), meanLimit).Mul(precision.Add(1.0))
+			trust := exportBounded(x.Columns(2, 3).Add(usualTrustLogit), trustLogitLimit).Op("Sigmoid").Mul(mostTrust)
+			return onnx.Join(pull, precision, trust)
 		},
 		loss: func(out, target *graph.Node) *graph.Node {
 			pull, precision, trust := columns(out, 0, 1), columns(out, 1, 2), columns(out, 2, 3)
@@ -105,23 +130,25 @@ func Paper(features, side, channels int, squared bool) Net {
 	}
 	return Net{
 		inputs: inputs, targets: 1, batch: 32,
-		forward: func(l *layers, in []*graph.Node) *graph.Node {
+		trunk: func(l layers, in []value) value {
 			x := in[0]
 			for range 2 {
-				x = l.prelu(l.dense(x, 4, 1, activation.TypeNone))
+				x = l.prelu(l.dense(x, 4, 1, false))
 			}
 			if channels > 0 {
 				image := in[1]
 				for block, filters := range []int{16, 32, 64, 128} {
 					image = l.conv(l.conv(image, filters, 1), filters, 1)
 					if block < 3 {
-						image = graph.MaxPool(image).Window(2).Done()
+						image = l.maxPool(image)
 					}
 				}
-				x = graph.Concatenate([]*graph.Node{graph.ReduceMean(image, 1, 2), x}, -1)
+				x = l.join(l.average(image), x)
 			}
-			return l.dense(x, 1, 1, activation.TypeNone)
+			return l.dense(x, 1, 1, false)
 		},
+		head:       func(x *graph.Node) *graph.Node { return x },
+		exportHead: func(x onnx.Value) onnx.Value { return x },
 		loss: func(out, target *graph.Node) *graph.Node {
 			miss := graph.Reshape(graph.Sub(out, target), -1)
 			if squared {

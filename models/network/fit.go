@@ -146,7 +146,7 @@ func (f *fitter) compile(be compute.Backend) (err error) {
 	// The arguments are the inputs, the targets, the weights and the rate.
 	n := len(f.Net.inputs)
 	loss := func(args []*graph.Node) *graph.Node {
-		l := &layers{store: f.store, rng: rand.New(rand.NewPCG(f.Seed, math.MaxUint64))}
+		l := &graphLayers{store: f.store, rng: rand.New(rand.NewPCG(f.Seed, math.MaxUint64))}
 		return graph.ReduceAllMean(graph.Mul(f.Net.loss(f.Net.forward(l, args[:n]), args[n]), args[n+1]))
 	}
 	adam := optimizer.Adam().WeightDecay(f.Schedule.Decay).Done()

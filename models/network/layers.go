@@ -1,5 +1,5 @@
-// Package network holds the redshift networks as GoMLX graphs, and trains and
-// runs them. It knows tensors only; package photoz gives them their meaning.
+// Package network holds the networks as GoMLX graphs, and trains, runs and
+// exports them. It knows tensors only; its callers give them their meaning.
 package network
 
 import (
@@ -13,6 +13,8 @@ import (
 	"github.com/gomlx/gomlx/ml/layers/activation"
 	"github.com/gomlx/gomlx/ml/model"
 	"github.com/gomlx/gomlx/ml/nn"
+
+	"nightshift/models/onnx"
 )
 
 // Net is a network's structure.
@@ -23,14 +25,56 @@ type Net struct {
 	targets int
 	// batch is the number of examples that a CPU scores at once.
 	batch int
-	// forward maps a batch of inputs to outputs of shape [batch, n].
-	forward func(l *layers, inputs []*graph.Node) *graph.Node
+	// trunk holds the weights. It maps a batch of inputs to shape [batch, n].
+	trunk func(l layers, inputs []value) value
+	// head gives the trunk's numbers their ranges; exportHead is the same in ONNX.
+	head       func(*graph.Node) *graph.Node
+	exportHead func(onnx.Value) onnx.Value
 	// loss maps outputs and targets to a loss of shape [batch].
 	loss func(outputs, targets *graph.Node) *graph.Node
 }
 
-// layers builds layers on a store's variables, which it numbers in order of use.
-type layers struct {
+func (n Net) forward(l *graphLayers, inputs []*graph.Node) *graph.Node {
+	return n.head(n.trunk(l, values(inputs)).(*graph.Node))
+}
+
+// value is a batch of tensors, in the form of the layers that made it.
+type value any
+
+func values[T any](x []T) (out []value) {
+	for _, v := range x {
+		out = append(out, v)
+	}
+	return out
+}
+
+func typed[T any](x []value) (out []T) {
+	for _, v := range x {
+		out = append(out, v.(T))
+	}
+	return out
+}
+
+// layers are what a trunk is made of, so that it is written once for GoMLX and
+// for ONNX. Variables are numbered in order of use.
+type layers interface {
+	// dense is fully connected; its weights start at gain times He's deviation.
+	dense(x value, width int, gain float64, swish bool) value
+	// conv is a same-padded 3x3 ReLU convolution with He-normal weights.
+	conv(x value, filters, stride int) value
+	// prelu is a ReLU with a learned slope below zero for each unit, starting flat.
+	prelu(x value) value
+	// maxPool halves an image's sides, and average reduces it to one pixel.
+	maxPool(x value) value
+	average(x value) value
+	flatten(x value) value
+	join(x ...value) value
+}
+
+func variablePath(number int) string { return fmt.Sprintf("/net/%03d", number) }
+
+// graphLayers builds layers in GoMLX, on a store's variables.
+type graphLayers struct {
 	store *model.Store
 	// rng starts the variables that the store lacks. If it is nil, none may be lacking.
 	rng   *rand.Rand
@@ -38,8 +82,8 @@ type layers struct {
 }
 
 // variable returns the next variable; a new one is normal with the given deviation.
-func (l *layers) variable(g *graph.Graph, sigma float64, dims ...int) *graph.Node {
-	path := fmt.Sprintf("/net/%03d", l.count)
+func (l *graphLayers) variable(g *graph.Graph, sigma float64, dims ...int) *graph.Node {
+	path := variablePath(l.count)
 	l.count++
 	v := l.store.GetVariable(path)
 	if v == nil && l.rng != nil {
@@ -56,25 +100,37 @@ func (l *layers) variable(g *graph.Graph, sigma float64, dims ...int) *graph.Nod
 	return v.NodeValue(g)
 }
 
-// dense is a fully connected layer whose weights start at gain times He's deviation.
-func (l *layers) dense(x *graph.Node, width int, gain float64, act activation.Type) *graph.Node {
+func (l *graphLayers) dense(in value, width int, gain float64, swish bool) value {
+	x, act := in.(*graph.Node), activation.TypeNone
+	if swish {
+		act = activation.TypeSwish
+	}
 	fanIn := x.Shape().Dim(-1)
 	weights := l.variable(x.Graph(), gain*math.Sqrt(2/float64(fanIn)), fanIn, width)
 	return nn.Dense(x, weights, l.variable(x.Graph(), 0, width), compute.DenseLayoutInputOutputs, act)
 }
 
-// conv is a same-padded 3x3 ReLU convolution with He-normal weights.
-func (l *layers) conv(x *graph.Node, filters, stride int) *graph.Node {
+func (l *graphLayers) conv(in value, filters, stride int) value {
+	x := in.(*graph.Node)
 	channels := x.Shape().Dim(-1)
 	kernel := l.variable(x.Graph(), math.Sqrt(2/float64(9*channels)), 3, 3, channels, filters)
 	x = graph.Convolve(x, kernel).Strides(stride).PadSame().Done()
 	return activation.Relu(graph.Add(x, l.variable(x.Graph(), 0, 1, 1, 1, filters)))
 }
 
-// prelu is a ReLU with a learned slope below zero for each unit, starting flat.
-func (l *layers) prelu(x *graph.Node) *graph.Node {
+func (l *graphLayers) prelu(in value) value {
+	x := in.(*graph.Node)
 	slope := l.variable(x.Graph(), 0, 1, x.Shape().Dim(-1))
 	return graph.Sub(activation.Relu(x), graph.Mul(slope, activation.Relu(graph.Neg(x))))
+}
+
+func (*graphLayers) maxPool(x value) value { return graph.MaxPool(x.(*graph.Node)).Window(2).Done() }
+func (*graphLayers) average(x value) value { return graph.ReduceMean(x.(*graph.Node), 1, 2) }
+func (*graphLayers) join(x ...value) value { return graph.Concatenate(typed[*graph.Node](x), -1) }
+
+func (*graphLayers) flatten(in value) value {
+	x := in.(*graph.Node)
+	return graph.Reshape(x, x.Shape().Dim(0), -1)
 }
 
 // columns returns x[:, from:to].

@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"github.com/gomlx/compute"
-	"github.com/gomlx/compute/gobackend"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
 
 	"nightshift/models/backend"
+	"nightshift/preprocess/lanes"
 )
 
 // batch is host memory for a fixed number of examples.
@@ -47,8 +47,9 @@ func (b *batch) call(exec *model.Exec, more ...any) (out []float32, err error) {
 		args = append(args, t)
 	}
 	outputs, err := exec.Call(slices.Concat(args, more)...)
+	lanes.Settle()
 	if err != nil {
-		return nil, err
+		return nil, backend.Explain(err)
 	}
 	return backend.Take(outputs[0])
 }
@@ -69,13 +70,13 @@ func NewRunner(be compute.Backend, net Net, weights []byte) (*Runner, error) {
 		return nil, err
 	}
 	exec, err := model.NewExec(be, store.WithVariableAsConst(true), func(_ *model.Scope, in []*graph.Node) *graph.Node {
-		return net.forward(&layers{store: store}, in)
+		return net.forward(&graphLayers{store: store}, in)
 	})
 	if err != nil {
 		return nil, err
 	}
 	examples := net.batch
-	if be.Name() != gobackend.BackendName {
+	if backend.IsGPU(be) {
 		examples *= 16 // a GPU idles on batches that suit a CPU's cache
 	}
 	return &Runner{exec: exec, batches: sync.Pool{New: func() any { return newBatch(examples, net.inputs) }}}, nil
