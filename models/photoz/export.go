@@ -30,7 +30,7 @@ func (m *Model) ONNX() ([]byte, error) {
 	g.Output("z_phot", redshift(best))
 	g.Output("z_err", column(z, high68).Sub(column(z, low68)).Div(2.0))
 	g.Output("z_quantiles", z, len(QuantileLevels))
-	return g.Encode(m.bundle.Name(), fmt.Sprintf("%s\nThe levels of z_quantiles are %v.\n", m.bundle.Parts[bundle.CardPart], QuantileLevels))
+	return g.Encode(m.Name(), fmt.Sprintf("%s\nThe levels of z_quantiles are %v.\n", m.bundle.Parts[bundle.CardPart], QuantileLevels))
 }
 
 func column(v onnx.Value, i int) onnx.Value { return v.Columns(i, i+1) }

@@ -100,6 +100,12 @@ func openRunner(b *bundle.Bundle, part string, be compute.Backend, net network.N
 	return network.NewRunner(be, net, weights)
 }
 
+// Name returns the name of the model's bundle.
+func (m *Model) Name() string { return m.bundle.Name() }
+
+// HasBaseline reports whether the model gives ZBaseline.
+func (m *Model) HasBaseline() bool { return m.baseline != nil }
+
 // Close frees the compiled networks, once calls in progress have finished.
 func (m *Model) Close() { m.net.close() }
 

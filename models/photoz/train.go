@@ -119,7 +119,7 @@ func Train(ctx context.Context, be compute.Backend, sample Sample, opts Options)
 		return nil, err
 	}
 	if opts.Champion != nil {
-		t.info.StartedFrom = opts.Champion.bundle.Name()
+		t.info.StartedFrom = opts.Champion.Name()
 	}
 	t.checkpoint, err = OpenCheckpoint(opts.Checkpoint, []Sample{sample},
 		t.Profile, t.Arch, t.Loss, t.Seed, t.Fraction, t.Ignore, t.Rendered, t.Baseline, t.info.StartedFrom, t.validation)

@@ -1,3 +1,38 @@
 package cli
 
-type evaluatePhotozCmd struct{}
+import (
+	"nightshift/models/backend"
+	"nightshift/models/photoz/compare"
+)
+
+type evaluatePhotozCmd struct {
+	sampleFlags
+	Model  string `default:"starter" placeholder:"BUNDLE" help:"The model to measure. The default is the built-in starter."`
+	Out    string `short:"o" default:"report.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
+	Seed   uint64 `default:"1" help:"Seeds the bootstrap."`
+	Device string `default:"cpu" enum:"cpu,cuda" help:"Where the networks run: ${enum}."`
+}
+
+func (c *evaluatePhotozCmd) Run(e *env) error {
+	be, err := backend.Open(c.Device)
+	if err != nil {
+		return err
+	}
+	defer be.Finalize()
+	model, err := openPhotoz(c.Model, be)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+	_, page := reportPaths(c.Out)
+	set, err := c.load(e, model.Info.Profile, page)
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	evaluation, err := compare.Evaluate(e.ctx, model, set, c.Seed)
+	if err != nil {
+		return err
+	}
+	return writeReport(e, c.Out, evaluation)
+}

@@ -1,6 +1,6 @@
-// Package compare repeats the comparison of Menou (2019) on any labelled
-// sample: each model and loss, on training sets of growing size, with the test
-// scores of cross-validation folds averaged.
+// Package compare measures redshift models on any labelled sample: one bundle
+// beside its baseline, or, as Menou (2019) does, each model and loss on training
+// sets of growing size, with the test scores of cross-validation folds averaged.
 package compare
 
 import (
@@ -23,6 +23,8 @@ import (
 
 // XGBoost names the baseline among the models; the others are architectures.
 const XGBoost = "xgboost"
+
+var allModels = []string{XGBoost, string(photoz.PaperMLP), string(photoz.PaperConvnet), string(photoz.Paper), string(photoz.Default)}
 
 // folds is the number of parts that a training set is cut into. Each in turn is
 // held out for validation.
@@ -65,6 +67,8 @@ type Row struct {
 
 // Result is a whole comparison.
 type Result struct {
+	// Sample is for the caller to fill in.
+	Sample    string  `json:"sample"`
 	TestRows  int     `json:"test_rows"`
 	Fraction  float64 `json:"fraction"`
 	TuneSteps int     `json:"tune_steps"`
@@ -88,7 +92,7 @@ func Run(ctx context.Context, be compute.Backend, pool, test photoz.Sample, opts
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{len(test.Sources), opts.Fraction, opts.TuneSteps, opts.Seed, rows}
+	result := &Result{TestRows: len(test.Sources), Fraction: opts.Fraction, TuneSteps: opts.TuneSteps, Seed: opts.Seed, Rows: rows}
 	saved, err := photoz.OpenCheckpoint(opts.Checkpoint, []photoz.Sample{pool, test}, opts.Profile, result, opts.Folds)
 	if err != nil {
 		return nil, err
@@ -116,24 +120,26 @@ func Run(ctx context.Context, be compute.Backend, pool, test photoz.Sample, opts
 
 // plan checks the options and returns the rows to fill.
 func (s *study) plan(pool photoz.Sample) ([]Row, error) {
-	all := []string{XGBoost, string(photoz.PaperMLP), string(photoz.PaperConvnet), string(photoz.Paper), string(photoz.Default)}
+	all := slices.Clone(allModels)
 	if pool.Stamp == nil || s.test.Stamp == nil {
 		all = slices.DeleteFunc(all, func(m string) bool { return photoz.Arch(m).NeedsCutouts() })
 	}
 	const smallest = 2 * photoz.MinRows
 	models, losses, sizes, n := s.Models, s.Losses, s.Sizes, len(pool.Sources)
-	if models == nil {
+	if len(models) == 0 {
 		models = all
 	}
-	if losses == nil {
+	if len(losses) == 0 {
 		losses = []xgb.Loss{xgb.MAE, xgb.MSE}
 	}
-	if most := min(n, 128_000); sizes == nil {
+	if most := min(n, 128_000); len(sizes) == 0 {
 		sizes = append(slices.DeleteFunc([]int{most / 8, most / 4, most / 2}, func(size int) bool { return size < smallest }), most)
 	}
 	switch {
 	case s.Folds < 1 || s.Folds > folds:
 		return nil, fmt.Errorf("the number of folds to run must be 1 to %d", folds)
+	case !(s.Fraction > 0) || s.TuneSteps < 0:
+		return nil, errors.New("the fraction of the schedule must be positive, and the TPE steps not negative")
 	case slices.Min(sizes) < smallest || slices.Max(sizes) > n:
 		return nil, fmt.Errorf("a training set must hold at least %d galaxies and at most the sample's %d, but the sizes are %v", smallest, n, sizes)
 	case len(s.test.Sources) == 0:
@@ -145,7 +151,7 @@ func (s *study) plan(pool photoz.Sample) ([]Row, error) {
 		}
 	}
 	var rows []Row
-	for _, size := range sizes {
+	for _, size := range slices.Sorted(slices.Values(sizes)) {
 		for _, model := range models {
 			if !slices.Contains(all, model) {
 				return nil, fmt.Errorf("model %q is unknown or needs cutouts: this sample allows %v", model, all)

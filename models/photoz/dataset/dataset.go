@@ -43,7 +43,7 @@ type Files struct {
 	// AskDereddened is asked about a table whose column names do not tell. If it
 	// is nil, such a table is an error.
 	AskDereddened func(table string) (bool, error)
-	// Notef is told what was chosen, assumed and left out.
+	// Notef, unless nil, is told what was chosen, assumed and left out.
 	Notef    func(format string, args ...any)
 	Progress progress.Func
 }
@@ -53,7 +53,11 @@ type Set struct {
 	photoz.Sample
 	// Origin says, for a model card or a report, what the sample is made of.
 	Origin string
-	open   []io.Closer
+	// Notes holds what Files.Notef was told.
+	Notes []string
+	// Simulated says whether the cutouts are.
+	Simulated bool
+	open      []io.Closer
 }
 
 // Close releases the files of cutouts.
@@ -64,12 +68,30 @@ func (s *Set) Close() (err error) {
 	return err
 }
 
+// Without returns the galaxies of the set that are not in another sample.
+func (s *Set) Without(other photoz.Sample) photoz.Sample {
+	known := newKnown()
+	known.add(other.Sources)
+	var rows []int
+	for row := range s.Sources {
+		if !known.has(&s.Sources[row]) {
+			rows = append(rows, row)
+		}
+	}
+	return s.Subset(rows)
+}
+
 // Load reads the galaxies that have a reliable redshift, each once, and dereddens them.
 func Load(ctx context.Context, p *survey.Profile, f Files) (_ *Set, err error) {
 	if err := f.validate(); err != nil {
 		return nil, err
 	}
-	set := &Set{}
+	set, notef := &Set{Simulated: f.Render || f.PlantLink}, f.Notef
+	f.Notef = func(format string, args ...any) {
+		if set.Notes = append(set.Notes, fmt.Sprintf(format, args...)); notef != nil {
+			notef(format, args...)
+		}
+	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, set.Close())
@@ -81,7 +103,7 @@ func Load(ctx context.Context, p *survey.Profile, f Files) (_ *Set, err error) {
 	}
 	var places []place
 	var names []string
-	known := NewKnown()
+	known := newKnown()
 	for t, path := range f.Tables {
 		c, err := f.read(path, p)
 		if err != nil {
@@ -100,7 +122,7 @@ func Load(ctx context.Context, p *survey.Profile, f Files) (_ *Set, err error) {
 		rows, counts := c.Labelled()
 		f.Notef("%s: %v", path, counts)
 		labelled, first := len(rows), len(set.Sources)
-		rows = slices.DeleteFunc(rows, func(row int) bool { return known.Has(&c.Sources[row]) })
+		rows = slices.DeleteFunc(rows, func(row int) bool { return known.has(&c.Sources[row]) })
 		if len(rows) < labelled {
 			f.Notef("%s: %d more left out as duplicates of rows in an earlier table", path, labelled-len(rows))
 		}
@@ -109,7 +131,7 @@ func Load(ctx context.Context, p *survey.Profile, f Files) (_ *Set, err error) {
 			places = append(places, place{cutouts, row})
 		}
 		if t+1 < len(f.Tables) {
-			known.Add(set.Sources[first:])
+			known.add(set.Sources[first:])
 		}
 		names = append(names, fmt.Sprintf("%s (%d galaxies)", filepath.Base(path), len(rows)))
 	}
@@ -201,18 +223,16 @@ func Rendered(p *survey.Profile, s photoz.Sample, plantLink bool) photoz.StampFu
 	}
 }
 
-// Known recognizes galaxies that were seen before: by their place, to an
-// arcsecond, or where there is none by having the very same magnitudes.
-type Known struct {
+// knownGalaxies recognizes galaxies that were seen before: by their place, to
+// an arcsecond, or by having the very same magnitudes.
+type knownGalaxies struct {
 	places     *sky.Index
 	photometry map[string]bool
 }
 
-// NewKnown returns an empty set of galaxies.
-func NewKnown() *Known { return &Known{sky.NewIndex(sky.Arcsecond), map[string]bool{}} }
+func newKnown() *knownGalaxies { return &knownGalaxies{sky.NewIndex(sky.Arcsecond), map[string]bool{}} }
 
-// Add remembers sources.
-func (k *Known) Add(sources []source.Source) {
+func (k *knownGalaxies) add(sources []source.Source) {
 	for _, s := range sources {
 		k.places.Add(s.RA, s.Dec)
 		if !slices.ContainsFunc(s.Mag, math.IsNaN) {
@@ -221,8 +241,7 @@ func (k *Known) Add(sources []source.Source) {
 	}
 }
 
-// Has reports whether the source was added.
-func (k *Known) Has(s *source.Source) bool {
+func (k *knownGalaxies) has(s *source.Source) bool {
 	_, _, near := k.places.Nearest(s.RA, s.Dec)
 	return near || len(k.photometry) > 0 && k.photometry[fmt.Sprint(s.Mag)]
 }
