@@ -3,7 +3,7 @@
 package xgb
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -63,12 +63,12 @@ type savedModel struct {
 }
 
 type savedTree struct {
-	Left        []int32   `json:"left_children"`
-	Right       []int32   `json:"right_children"`
-	Feature     []int32   `json:"split_indices"`
-	Value       []float32 `json:"split_conditions"`
-	MissingLeft []int8    `json:"default_left"`
-	Type        []int8    `json:"split_type"`
+	Left        list[int32]   `json:"left_children"`
+	Right       list[int32]   `json:"right_children"`
+	Feature     list[int32]   `json:"split_indices"`
+	Value       list[float32] `json:"split_conditions"`
+	MissingLeft list[int8]    `json:"default_left"`
+	Type        list[int8]    `json:"split_type"`
 }
 
 // plainObjectives are those whose prediction is the sum of the trees itself.

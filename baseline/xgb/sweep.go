@@ -25,6 +25,8 @@ const (
 	// byteRanks is the number of thresholds that one byte can tell apart.
 	byteRanks  = 255
 	mostLeaves = 256
+	// missing is the rank of NaN.
+	missing = -1
 )
 
 // column is a byte of each row: its rank in one feature, less first, clamped.
@@ -53,16 +55,16 @@ func newSweep(trees []tree, features int) *sweep {
 		return nil
 	}
 	s := &sweep{thresholds: make([][]float32, features)}
+	seen := map[uint64]bool{}
 	for _, t := range trees {
 		for _, n := range t {
-			if n.left != 0 {
-				s.thresholds[n.feature] = append(s.thresholds[n.feature], n.value)
+			if key := uint64(n.feature)<<32 | uint64(math.Float32bits(n.value)); n.left != 0 && !seen[key] {
+				seen[key], s.thresholds[n.feature] = true, append(s.thresholds[n.feature], n.value)
 			}
 		}
 	}
-	for f, values := range s.thresholds {
+	for _, values := range s.thresholds {
 		slices.Sort(values)
-		s.thresholds[f] = slices.Clone(slices.Compact(values))
 	}
 	columns := map[column]int32{}
 	for _, t := range trees {
@@ -73,7 +75,8 @@ func newSweep(trees []tree, features int) *sweep {
 				swept.leaves[leaves], leaves = n.value, leaves+1
 				return
 			}
-			below := rank(s.thresholds[n.feature], n.value) - 1
+			index, _ := slices.BinarySearch(s.thresholds[n.feature], n.value)
+			below := int32(index)
 			c := column{n.feature, below - below%byteRanks, n.missingLeft}
 			if _, known := columns[c]; !known {
 				columns[c], s.columns = int32(len(s.columns)), append(s.columns, c)
@@ -90,17 +93,26 @@ func newSweep(trees []tree, features int) *sweep {
 	return s
 }
 
-// rank counts the thresholds up to x, of which there is at least one in all.
-func rank(thresholds []float32, x float32) int32 {
-	low := 0
+// rank sets each of ranks to the number of thresholds up to that value, or to
+// missing. The binary searches advance together, so that none waits for another.
+func rank(ranks []int32, thresholds, values []float32) {
+	ranks = ranks[:len(values)]
+	clear(ranks)
 	for n := len(thresholds); n > 1; n -= n / 2 {
-		low += n / 2 * oneIf(thresholds[low+n/2] <= x)
+		half := int32(n / 2)
+		for i, x := range values {
+			ranks[i] += half & -oneIf(thresholds[ranks[i]+half] <= x)
+		}
 	}
-	return int32(low + oneIf(thresholds[low] <= x))
+	for i, x := range values {
+		if ranks[i] += oneIf(thresholds[ranks[i]] <= x); x != x {
+			ranks[i] = missing
+		}
+	}
 }
 
 // oneIf compiles to no branch.
-func oneIf(b bool) int {
+func oneIf(b bool) int32 {
 	if b {
 		return 1
 	}
@@ -134,15 +146,14 @@ func (s *sweep) add(sums, rows []float32, features int) {
 
 // fill turns a block of rows into columns.
 func (s *sweep) fill(columns []block, ranks [][blockRows]int32, rows []float32, features int) {
-	const missing = -1
 	n := len(rows) / features
+	var values [blockRows]float32
 	for f, thresholds := range s.thresholds {
-		for i := 0; i < n && len(thresholds) > 0; i++ {
-			if x := rows[i*features+f]; x == x {
-				ranks[f][i] = rank(thresholds, x)
-			} else {
-				ranks[f][i] = missing
+		if len(thresholds) > 0 {
+			for i := range n {
+				values[i] = rows[i*features+f]
 			}
+			rank(ranks[f][:], thresholds, values[:n])
 		}
 	}
 	for k, c := range s.columns {
