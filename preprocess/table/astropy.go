@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -43,6 +44,38 @@ func astropyInfo(f Field) (info string) {
 		info += fmt.Sprintf(", description: %+q", f.Description)
 	}
 	return info
+}
+
+// applyMasks blanks the values of each column NAME that a column NAME.mask
+// hides, which is how astropy can save a masked column.
+func (t *Table) applyMasks() {
+	masks := map[string]*Column{}
+	for _, c := range t.Columns {
+		if name, isMask := strings.CutSuffix(c.Name, ".mask"); isMask && c.Width == 1 {
+			masks[name] = c
+		}
+	}
+	for _, c := range t.Columns {
+		if mask := masks[c.Name]; mask != nil && c.Width == 1 {
+			c.floats, c.strings = masked(c.floats, mask, math.NaN()), masked(c.strings, mask, "")
+		}
+	}
+}
+
+func masked[T any](read func() ([]T, error), mask *Column, null T) func() ([]T, error) {
+	return func() ([]T, error) {
+		hidden, err := mask.Strings()
+		if err != nil {
+			return nil, err
+		}
+		values, err := read()
+		for i := range min(len(values), len(hidden)) {
+			if isHidden, _ := strconv.ParseBool(hidden[i]); isHidden {
+				values[i] = null
+			}
+		}
+		return values, err
+	}
 }
 
 func ecsvComments(fields []Field) string {

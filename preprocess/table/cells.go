@@ -41,18 +41,19 @@ func (c textCells) first() []byte {
 
 func (c textCells) scalars() ([]float64, error) {
 	values := make([]float64, c.rows)
-	for row := range values {
-		raw := c.raw(row)
-		v, ok := shortDecimal(raw)
-		if !ok || c.decimalComma {
-			var err error
-			if v, err = parseNumber(c.clean(raw), c.decimalComma); err != nil {
-				return nil, fmt.Errorf("%s: %.40q %w", c.where(row), c.clean(raw), err)
+	return values, inParts(c.rows, func(from, to int) (err error) {
+		for row := from; row < to; row++ {
+			raw := c.raw(row)
+			v, ok := shortDecimal(raw)
+			if !ok || c.decimalComma {
+				if v, err = parseNumber(c.clean(raw), c.decimalComma); err != nil {
+					return fmt.Errorf("%s: %.40q %w", c.where(row), c.clean(raw), err)
+				}
 			}
+			values[row] = v
 		}
-		values[row] = v
-	}
-	return values, nil
+		return nil
+	})
 }
 
 // vectorItems splits "[1, 2]", "(1, 2)", "{1,2}" or "1 2".

@@ -54,7 +54,10 @@ func (l *layout) index() ([]uint32, error) {
 	width := len(l.names)
 	body := l.data[min(l.body, len(l.data)):]
 	// A row takes at least a byte a column, which bounds a file of empty lines.
-	rows := min(bytes.Count(body, []byte("\n")), len(body)/width, MaxRows) + 1
+	rows := min(bytes.Count(bytes.TrimSpace(body), []byte("\n")), len(body)/width) + 1
+	if err := checkSize(rows, 1); err != nil {
+		return nil, err
+	}
 	bounds := make([]uint32, 0, rows*(width+1))
 	for pos := l.skipFiller(l.body); pos < len(l.data); pos = l.skipFiller(pos) {
 		start, first := pos, len(bounds)

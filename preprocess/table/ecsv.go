@@ -24,7 +24,8 @@ func parseECSVHeader(text []byte) (ecsvHeader, error) {
 	if len(text) > maxHeaderBytes {
 		return h, errors.New("it is larger than the limit of 8 MiB")
 	}
-	return h, yaml.Unmarshal(text, &h)
+	err := yaml.Unmarshal(text, &h)
+	return h, err
 }
 
 func parseECSV(data []byte) (*Table, error) {

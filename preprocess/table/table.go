@@ -116,6 +116,15 @@ var errTooLarge = errors.New("the table is larger than the limit of 2 GiB: split
 // Parse reads a table, knowing its format and compression by content. The
 // table keeps data, which must not change afterwards.
 func Parse(data []byte) (*Table, error) {
+	t, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	t.applyMasks()
+	return t, nil
+}
+
+func parse(data []byte) (*Table, error) {
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
 	}
