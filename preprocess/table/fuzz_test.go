@@ -1,6 +1,8 @@
 package table
 
 import (
+	"encoding/binary"
+	"slices"
 	"testing"
 )
 
@@ -40,10 +42,12 @@ func FuzzVOTable(f *testing.F) {
 	fuzzParse(f, []byte(textForms["VOTable"]), encoded(f, VOTable, sampleFields, sampleRows))
 }
 
-func FuzzParquet(f *testing.F) {
-	fuzzParse(f, encoded(f, Parquet, []Field{{Name: "a", Kind: Int64}, {Name: "b", Kind: Text}, {Name: "c", Kind: Vector}, {Name: "d"}},
-		[][]any{{1, "x", []float32{1, 2}, 0.5}, {nil, nil, nil, nil}}))
+func smallParquet(t failer) []byte {
+	return encoded(t, Parquet, []Field{{Name: "a", Kind: Int64}, {Name: "c", Kind: Vector}, {Name: "b", Kind: Text}},
+		[][]any{{1, []float32{1, 2}, "1"}, {nil, nil, nil}})
 }
+
+func FuzzParquet(f *testing.F) { fuzzParse(f, smallParquet(f)) }
 
 func FuzzVOBinary(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x00\x01\x00\x00\x00\x02ab"), "int", "1", "char", "*", true)
@@ -56,4 +60,21 @@ func FuzzVOBinary(f *testing.F) {
 			decodes(t, table, err)
 		}
 	})
+}
+
+// A damaged length must not make the library allocate what it claims.
+func TestDamagedParquetAllocatesLittle(t *testing.T) {
+	whole := smallParquet(t)
+	for _, claim := range []string{"\xfe\xff\xff\xff\x07", "\xfc\xff\xff\xff\x3f", "\xff\xff\xff\x7f"} {
+		for at := 4; at < len(whole)-8; at++ {
+			// The claim takes the place of one byte, and the footer's length follows suit.
+			data := slices.Concat(whole[:at], []byte(claim), whole[at+1:])
+			if length := data[len(data)-8:]; at >= len(whole)-8-int(binary.LittleEndian.Uint32(length)) {
+				binary.LittleEndian.PutUint32(length, binary.LittleEndian.Uint32(length)+uint32(len(claim)-1))
+			}
+			if used := allocatedMiB(func() { _ = readAll(data) }); used > 100 {
+				t.Errorf("%q at byte %d of %d takes %d MiB", claim, at, len(whole), used)
+			}
+		}
+	}
 }

@@ -36,22 +36,33 @@ const sampleLines = 200
 const separators = "\t;|, "
 
 // findLayout finds the separator and the header. A separator under which a
-// line of names heads the rows wins over one that only splits rows evenly.
+// line of names heads the rows wins over one that only splits rows evenly, and
+// of two such the one that frees more numbers, since text may hold the other.
 func findLayout(data []byte) (*layout, error) {
-	var headless *layout
+	var best, headless *layout
+	most := -1
 	for _, separator := range []byte(separators) {
+		if separator == ' ' && most > 0 {
+			break
+		}
 		l := &layout{splitter: newSplitter(data, separator)}
 		l.readSample()
-		width := usualWidth(l.sample)
-		if width < 2 {
-			continue
-		}
-		if l.findHeader(width) {
-			return l, nil
-		}
-		if headless == nil && slices.ContainsFunc(l.sample, func(ln line) bool { return ln.isRow(width) }) {
+		switch width := usualWidth(l.sample); {
+		case width < 2:
+		case l.findHeader(width):
+			numbers := 0
+			for _, ln := range l.sample {
+				numbers += ln.count(isNumber)
+			}
+			if numbers > most {
+				best, most = l, numbers
+			}
+		case headless == nil && slices.ContainsFunc(l.sample, func(ln line) bool { return ln.isRow(width) }):
 			headless = l
 		}
+	}
+	if best != nil && (most > 0 || headless == nil) {
+		return best, nil
 	}
 	if headless != nil {
 		return headless, headless.findCommentHeader()

@@ -49,7 +49,7 @@ func parseParquet(data []byte) (t *Table, err error) {
 			leaf = leaf.Columns()[0]
 		}
 		if leaf.Leaf() && leaf.MaxRepetitionLevel() <= 1 {
-			t.Columns = append(t.Columns, parquetColumn{leaf, t.Rows, 1}.column(top.Name(), units[top.Name()]))
+			t.Columns = append(t.Columns, parquetColumn{leaf, file.Metadata(), data, t.Rows, 1}.column(top.Name(), units[top.Name()]))
 		}
 	}
 	return t, nil
@@ -68,6 +68,8 @@ func describeParquetFailure(err *error) {
 
 type parquetColumn struct {
 	*parquet.Column
+	footer      *format.FileMetaData
+	data        []byte // the whole file
 	rows, width int
 }
 
@@ -94,58 +96,6 @@ func (c parquetColumn) column(name, unit string) *Column {
 	}
 	integer, _ := logical.(*format.IntType)
 	return numberColumn(name, unit, c.width, func(bool) (numbers, error) { return c.numbers(integer != nil && !integer.IsSigned) })
-}
-
-// eachRow passes the values of each row to use. A null is one value.
-func (c parquetColumn) eachRow(use func(row []parquet.Value) error) (err error) {
-	defer describeParquetFailure(&err)
-	pages := c.Pages()
-	defer pages.Close()
-	var row []parquet.Value
-	rows, buffer := 0, make([]parquet.Value, 1024)
-	endRow := func() error {
-		if rows++; rows > c.rows {
-			return fmt.Errorf("the column has more than the table's %d rows", c.rows)
-		}
-		err := use(row)
-		row = row[:0]
-		return err
-	}
-	for {
-		page, err := pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		for values := page.Values(); err == nil; {
-			var n int
-			n, err = values.ReadValues(buffer)
-			for _, v := range buffer[:n] {
-				if v.RepetitionLevel() == 0 && len(row) > 0 {
-					if err := endRow(); err != nil {
-						return err
-					}
-				}
-				if row = append(row, v.Clone()); len(row) > MaxColumns {
-					return checkSize(1, len(row))
-				}
-			}
-			if err != nil && !errors.Is(err, io.EOF) {
-				return err
-			}
-		}
-		parquet.Release(page)
-	}
-	if len(row) > 0 {
-		if err := endRow(); err != nil {
-			return err
-		}
-	}
-	if rows < c.rows {
-		return fmt.Errorf("the column has %d of the table's %d rows", rows, c.rows)
-	}
-	return nil
 }
 
 func (c parquetColumn) texts(text func(parquet.Value) string) func() ([]string, error) {
@@ -192,7 +142,14 @@ func (c parquetColumn) numbers(unsigned bool) (numbers, error) {
 	}
 	kind := c.Type().Kind()
 	n := numbers{single: kind == parquet.Float, unsigned: unsigned}
-	put := func(v parquet.Value) {
+	// Room for a usual table, and no more on the footer's word alone.
+	isFloat, room := kind == parquet.Float || kind == parquet.Double, min(c.rows*c.width, len(c.data))
+	if isFloat {
+		n.floats = make([]float64, 0, room)
+	} else {
+		n.integers, n.null = make([]int64, 0, room), make([]bool, 0, room)
+	}
+	put := func(v *parquet.Value) {
 		float, integer := math.NaN(), int64(0)
 		switch v.Kind() {
 		case parquet.Float:
@@ -206,7 +163,7 @@ func (c parquetColumn) numbers(unsigned bool) (numbers, error) {
 				integer = int64(v.Uint32())
 			}
 		}
-		if kind == parquet.Float || kind == parquet.Double {
+		if isFloat {
 			n.floats = append(n.floats, float)
 		} else {
 			n.integers, n.null = append(n.integers, integer), append(n.null, v.IsNull())
@@ -220,7 +177,7 @@ func (c parquetColumn) numbers(unsigned bool) (numbers, error) {
 			return fmt.Errorf("a row has %d values where the column has %d", len(row), c.width)
 		}
 		for i := range c.width {
-			put(row[i%len(row)])
+			put(&row[min(i, len(row)-1)])
 		}
 		return nil
 	})

@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +80,7 @@ var textForms = map[string]string{
 	"psql":             "        objid        |   ra   |   r\n---------------------+--------+-------\n 1237649770260463687 |  183.5 | 17.25\n 1237649770260463688 | -0.125 |\n(2 rows)\n",
 	"SExtractor":       "#   1 OBJID  Number\n#   2 RA  Position [deg]\n#   3 R  Magnitude\n1237649770260463687 1.835D+02 17.25\n1237649770260463688 -0.125 nan\n",
 	"two files joined": "objid,ra,r\n1237649770260463687,183.5,17.25\nobjid,ra,r\n1237649770260463688,-0.125,\n",
+	"bars in text":     "objid,ra,r,flags\n1237649770260463687,183.5,17.25,edge|blended\n1237649770260463688,-0.125,,edge|masked\n",
 	"quoted":           "\"objid\", \"ra\", \"r\"\n\"1237649770260463687\", \"183.5\", \"17.25\"\n\"1237649770260463688\", \"-0.125\", \"\"\n",
 	"ECSV":             "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: objid, datatype: int64}\n# - {name: ra, unit: deg, datatype: float64}\n# - {name: r, datatype: float64}\nobjid ra r\n1237649770260463687 183.5 17.25\n1237649770260463688 -0.125 \"\"\n",
 	"VOTable": `<?xml version="1.0" encoding="ISO-8859-1"?><VOTABLE><RESOURCE><TABLE><FIELD ID="objid" datatype="long"/><FIELD name="ra" datatype="double"/>
@@ -192,6 +193,15 @@ func TestLongColumnsAreReadInOrder(t *testing.T) {
 	}
 }
 
+func allocatedMiB(do func()) uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	before := sample[0].Value.Uint64()
+	do()
+	metrics.Read(sample)
+	return (sample[0].Value.Uint64() - before) >> 20
+}
+
 func TestLimitsAllocateLittle(t *testing.T) {
 	frame := must(t, func() (*zstd.Encoder, error) { return zstd.NewWriter(nil) }).EncodeAll(make([]byte, 16<<20), nil)
 	fitsFile := encoded(t, FITS, []Field{{Name: "a", Kind: Bool}}, nil)
@@ -209,11 +219,8 @@ func TestLimitsAllocateLittle(t *testing.T) {
 		sparse(fitsFile, 3<<30):                                   "limit of 30000000 rows",
 		sparse([]byte("a\n"+strings.Repeat("1\n", MaxRows+1)), 0): "limit of 30000000 rows",
 	} {
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := ReadFile(path)
-		runtime.ReadMemStats(&after)
-		if used := (after.TotalAlloc - before.TotalAlloc) >> 20; err == nil || !strings.Contains(err.Error(), want) || used > 150 {
+		var err error
+		if used := allocatedMiB(func() { _, err = ReadFile(path) }); err == nil || !strings.Contains(err.Error(), want) || used > 150 {
 			t.Errorf("got %v after %d MiB, want %q", err, used, want)
 		}
 	}

@@ -128,6 +128,9 @@ func (t Trend) residualFigure() *report.Figure {
 		series("XGBoost", report.Orange, func(b TrendBin) Spread { return *b.XGBoost })
 	}
 	series("Network", report.Blue, func(b TrendBin) Spread { return b.Network })
+	if t.By == "z_phot" {
+		f.Caption = "The bins are of the network's estimate."
+	}
 	f.Guide(0, 0)
 	f.Range(math.NaN(), math.NaN(), -1.1*reach, 1.1*reach)
 	return f
