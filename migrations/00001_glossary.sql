@@ -7,13 +7,19 @@ CREATE TABLE nightshift.glossary (
     meaning text NOT NULL
 );
 
--- describe comments on a view and each of its columns. A unit ends the comment,
--- in square brackets; export reads it from there.
+-- The relations that are meant for astronomers, by qualified name.
+CREATE TABLE nightshift.described (name text PRIMARY KEY);
+
+-- describe offers a relation to astronomers, and comments on it and each of its
+-- columns. A unit ends the comment, in square brackets; export reads it from there.
 -- +goose StatementBegin
 CREATE PROCEDURE nightshift.describe(relation regclass, about text) LANGUAGE plpgsql AS $$
 DECLARE
     c record;
 BEGIN
+    INSERT INTO nightshift.described
+    SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = describe.relation
+    ON CONFLICT DO NOTHING;
     EXECUTE format('COMMENT ON %s %s IS %L',
         (SELECT CASE relkind WHEN 'v' THEN 'VIEW' ELSE 'TABLE' END FROM pg_class WHERE oid = relation),
         relation, about);

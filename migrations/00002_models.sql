@@ -10,7 +10,6 @@ CREATE TABLE nightshift.models (
     replaced_id     integer     REFERENCES nightshift.models,
     origin          text        NOT NULL,
     created_at      timestamptz NOT NULL DEFAULT now(),
-    quantile_levels real[],
     card            text        NOT NULL,
     bundle          bytea       NOT NULL
 );
@@ -27,7 +26,7 @@ CREATE TABLE nightshift.decisions (
 );
 
 CREATE VIEW public.models AS
-SELECT name AS model, kind, scope, champion, origin, created_at, quantile_levels, card
+SELECT name AS model, kind, scope, champion, origin, created_at, card
 FROM nightshift.models;
 
 CREATE VIEW public.model_decisions AS
@@ -41,7 +40,6 @@ INSERT INTO nightshift.glossary VALUES
     ('champion', NULL, 'Whether this model scores new data for its kind and scope.'),
     ('origin', NULL, 'Where the model came from: starter, import or retrain.'),
     ('created_at', NULL, 'When this was created.'),
-    ('quantile_levels', NULL, 'The cumulative probability of each element of this model''s z_quantiles.'),
     ('card', NULL, 'What the model was trained on, and its limits, in Markdown.'),
     ('decided_at', NULL, 'When the decision was made.'),
     ('decision', NULL, 'imported, promoted, rejected or rolled back.'),

@@ -65,6 +65,7 @@ CREATE INDEX ON nightshift.observations (zone, ra, "dec");
 CREATE INDEX ON nightshift.observations (object_id);
 CREATE INDEX ON nightshift.observations (tile_id);
 CREATE INDEX ON nightshift.observations (source_id) WHERE source_id IS NOT NULL;
+CREATE INDEX ON nightshift.observations (source_name) WHERE source_name IS NOT NULL;
 CREATE INDEX ON nightshift.observations (z_spec) WHERE z_spec IS NOT NULL;
 
 -- Estimates that a later model displaced, until an operator prunes them.
@@ -148,7 +149,7 @@ INSERT INTO nightshift.glossary VALUES
     ('ebv', 'mag', 'E(B-V) on the scale of Schlegel, Finkbeiner & Davis (1998) that was taken out of the magnitudes.'),
     ('z_phot', NULL, 'Photometric redshift from the network. Trust it only where good.'),
     ('z_err', NULL, 'Half the width of the central 68% interval of the redshift.'),
-    ('z_quantiles', NULL, 'Quantiles of the redshift, at the model''s quantile_levels; see z_probability() and stacked_nz().'),
+    ('z_quantiles', NULL, 'Quantiles of the redshift, at the probabilities quantile_levels(); see z_probability() and stacked_nz().'),
     ('z_baseline', NULL, 'Photometric redshift from XGBoost, as a cross-check.'),
     ('z_spec', NULL, 'Spectroscopic redshift; see the view labels.'),
     ('in_training', NULL, 'Whether the model was trained on this object; NULL if its training set has no positions.'),

@@ -1,7 +1,9 @@
 package source
 
-// Flags is a set of named warnings about one object. The bits are stored in
-// the catalog, so a bit never changes its meaning.
+import "slices"
+
+// Flags is a set of named warnings about one object. The catalog stores the
+// names, so a name never changes its meaning.
 type Flags uint32
 
 // The flags. FlagTable gives the meaning of each.
@@ -23,6 +25,7 @@ const (
 	UnlikeTraining
 	ManyPeaked
 	Uncertain
+	BadTile
 )
 
 // FlagInfo describes one flag.
@@ -53,6 +56,7 @@ var FlagTable = []FlagInfo{
 	{UnlikeTraining, "unlike_training", true, "Few or no training galaxies have these magnitudes and colours."},
 	{ManyPeaked, "many_peaked", true, "The redshift distribution has more than one strong peak."},
 	{Uncertain, "uncertain", true, "The redshift distribution is too wide to be of use."},
+	{BadTile, "bad_tile", true, "The tile is outside its survey's limits of seeing or depth."},
 }
 
 // Names returns the names of the flags that are set, in bit order.
@@ -64,6 +68,17 @@ func (f Flags) Names() []string {
 		}
 	}
 	return names
+}
+
+// FlagsNamed is the inverse of Names.
+func FlagsNamed(names []string) Flags {
+	var f Flags
+	for _, info := range FlagTable {
+		if slices.Contains(names, info.Name) {
+			f |= info.Flag
+		}
+	}
+	return f
 }
 
 // Good reports whether no flag in the set spoils the object's redshift.

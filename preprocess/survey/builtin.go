@@ -1,8 +1,5 @@
 package survey
 
-// Set holds profiles by name.
-type Set = map[string]*Profile
-
 // Builtin returns the profiles that need no configuration, by name. Each call
 // returns new ones, which the caller may change.
 func Builtin() Set {

@@ -1,0 +1,195 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// The origins of a model.
+const (
+	Starter   = "starter"
+	Imported  = "import"
+	Retrained = "retrain"
+)
+
+// Model describes a bundle in the registry.
+type Model struct {
+	Name      string    `json:"model"`
+	Kind      string    `json:"kind"`
+	Scope     string    `json:"scope"`
+	Champion  bool      `json:"champion"`
+	Origin    string    `json:"origin"`
+	CreatedAt time.Time `json:"created_at"`
+	Card      string    `json:"-"`
+}
+
+// Decision is one thing that was decided about a model.
+type Decision struct {
+	At       time.Time       `json:"decided_at"`
+	Decision string          `json:"decision"`
+	Reason   string          `json:"reason"`
+	Evidence json.RawMessage `json:"evidence,omitempty"`
+}
+
+const selectModels = `SELECT name, kind, scope, champion, origin, created_at, card FROM nightshift.models `
+
+// Models lists the registry, oldest first.
+func (db *DB) Models(ctx context.Context) ([]Model, error) {
+	return list[Model](ctx, db.pool, selectModels+`ORDER BY model_id`)
+}
+
+// Model returns the model of that name.
+func (db *DB) Model(ctx context.Context, name string) (Model, error) {
+	return findModel(ctx, db.pool, name)
+}
+
+func findModel(ctx context.Context, q querier, name string) (Model, error) {
+	models, err := list[Model](ctx, q, selectModels+`WHERE name = $1`, text(name))
+	if err != nil {
+		return Model{}, err
+	}
+	if len(models) == 0 {
+		return Model{}, fmt.Errorf("model %q is %w: see nightshift models list", name, ErrNotFound)
+	}
+	return models[0], nil
+}
+
+// Champions returns the name of the champion of each scope of a kind.
+func (db *DB) Champions(ctx context.Context, kind string) (map[string]string, error) {
+	rows, _ := db.pool.Query(ctx, `SELECT scope, name FROM nightshift.models WHERE champion AND kind = $1`, kind)
+	champions := map[string]string{}
+	var scope, name string
+	_, err := pgx.ForEachRow(rows, []any{&scope, &name}, func() error {
+		champions[scope] = name
+		return nil
+	})
+	return champions, err
+}
+
+// Bundle returns a model's file.
+func (db *DB) Bundle(ctx context.Context, name string) ([]byte, error) {
+	if _, err := db.Model(ctx, name); err != nil {
+		return nil, err
+	}
+	var file []byte
+	err := db.pool.QueryRow(ctx, `SELECT bundle FROM nightshift.models WHERE name = $1`, name).Scan(&file)
+	return file, err
+}
+
+// Decisions returns a model's history, oldest first.
+func (db *DB) Decisions(ctx context.Context, name string) ([]Decision, error) {
+	return list[Decision](ctx, db.pool, `SELECT decided_at, decision, reason, evidence FROM public.model_decisions
+		WHERE model = $1 ORDER BY decided_at`, name)
+}
+
+// changeRegistry runs work while no one else changes a champion.
+func (db *DB) changeRegistry(ctx context.Context, work func(pgx.Tx) error) error {
+	return db.transact(ctx, func(tx pgx.Tx) error {
+		if err := lock(ctx, tx, lockChampion); err != nil {
+			return err
+		}
+		return work(tx)
+	})
+}
+
+// AddStarter makes a built-in model the champion of its scope if that has
+// none. The file is asked for only then.
+func (db *DB) AddStarter(ctx context.Context, m Model, file func() ([]byte, error)) error {
+	return db.changeRegistry(ctx, func(tx pgx.Tx) error {
+		current, err := championOf(ctx, tx, m)
+		if err != nil || current != "" {
+			return err
+		}
+		data, err := file()
+		if err != nil {
+			return err
+		}
+		if _, err := insertModel(ctx, tx, m, data); err != nil {
+			return err
+		}
+		return promote(ctx, tx, m, Decision{Reason: "it is built in, and there was no champion"})
+	})
+}
+
+// ImportModel adds a bundle to the registry, and reports whether it was new.
+func (db *DB) ImportModel(ctx context.Context, m Model, file []byte, reason string) (added bool, err error) {
+	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
+		if added, err = insertModel(ctx, tx, m, file); err != nil || !added {
+			return err
+		}
+		return decide(ctx, tx, m.Name, Decision{Decision: "imported", Reason: reason})
+	})
+	return added, err
+}
+
+// Promote makes a model the champion of its scope, and reports whether that is a change.
+func (db *DB) Promote(ctx context.Context, name, reason string) (changed bool, err error) {
+	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
+		m, err := findModel(ctx, tx, name)
+		if changed = err == nil && !m.Champion; !changed {
+			return err
+		}
+		return promote(ctx, tx, m, Decision{Reason: reason})
+	})
+	return changed, err
+}
+
+// Rollback makes the model that a champion displaced the champion again, and
+// returns its name.
+func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored string, err error) {
+	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
+		err := tx.QueryRow(ctx, `UPDATE nightshift.models m SET champion = false FROM nightshift.models earlier
+			WHERE m.name = $1 AND m.champion AND earlier.model_id = m.replaced_id RETURNING earlier.name`, champion).Scan(&restored)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return fmt.Errorf("%s displaced no champion, so there is none to go back to", champion)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE nightshift.models SET champion = true WHERE name = $1`, restored); err != nil {
+			return err
+		}
+		if err := decide(ctx, tx, champion, Decision{Decision: "rolled back", Reason: reason}); err != nil {
+			return err
+		}
+		return decide(ctx, tx, restored, Decision{Decision: "promoted", Reason: champion + " was rolled back"})
+	})
+	return restored, err
+}
+
+func championOf(ctx context.Context, tx pgx.Tx, m Model) (name string, err error) {
+	err = tx.QueryRow(ctx, `SELECT coalesce(min(name), '') FROM nightshift.models WHERE champion AND kind = $1 AND scope = $2`,
+		m.Kind, m.Scope).Scan(&name)
+	return name, err
+}
+
+func insertModel(ctx context.Context, tx pgx.Tx, m Model, file []byte) (bool, error) {
+	tag, err := tx.Exec(ctx, `INSERT INTO nightshift.models (name, kind, scope, origin, card, bundle)
+		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO NOTHING`, m.Name, m.Kind, m.Scope, m.Origin, text(m.Card), file)
+	return tag.RowsAffected() > 0, err
+}
+
+func promote(ctx context.Context, tx pgx.Tx, m Model, d Decision) error {
+	displaced, err := column[int](ctx, tx, `UPDATE nightshift.models SET champion = false
+		WHERE champion AND kind = $1 AND scope = $2 RETURNING model_id`, m.Kind, m.Scope)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `UPDATE nightshift.models SET champion = true, replaced_id = ($2::int[])[1] WHERE name = $1`, m.Name, displaced)
+	if err != nil {
+		return err
+	}
+	d.Decision = "promoted"
+	return decide(ctx, tx, m.Name, d)
+}
+
+func decide(ctx context.Context, tx pgx.Tx, model string, d Decision) error {
+	_, err := tx.Exec(ctx, `INSERT INTO nightshift.decisions (model_id, decision, reason, evidence)
+		SELECT model_id, $2, $3, $4 FROM nightshift.models WHERE name = $1`, model, d.Decision, text(d.Reason), d.Evidence)
+	return err
+}

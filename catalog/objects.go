@@ -1,0 +1,234 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"nightshift/preprocess/sky"
+)
+
+// Two observations from different tiles can be one object if they lie within
+// the reach of either. The centre of a galaxy that a tile's edge cuts through
+// is displaced, so its reach grows with its size.
+const (
+	usualReach   = 1 * sky.Arcsecond
+	longestReach = 5 * sky.Arcsecond
+)
+
+// observationID is a uuid.
+type observationID = [16]byte
+
+// sighting is what grouping needs to know of an observation.
+type sighting struct {
+	ID        observationID
+	Zone      int16
+	Tile      int64
+	Object    int64 // 0 if it has none yet
+	RA, Dec   float64
+	SourceID  int64 // 0 if it has none
+	Edge      bool
+	Radius    float32 // Petrosian, arcseconds; 0 if unknown
+	Penalty   float32
+	Retracted bool
+	Best      bool
+}
+
+func (s *sighting) reach() float64 {
+	if !s.Edge {
+		return usualReach
+	}
+	return min(max(float64(s.Radius)*sky.Arcsecond, 2*usualReach), longestReach)
+}
+
+func byID(a, b *sighting) int { return bytes.Compare(a.ID[:], b.ID[:]) }
+
+// patch is the observations of one survey in a small region.
+type patch struct {
+	all   []sighting
+	index *sky.Index
+}
+
+func newPatch(all []sighting) *patch {
+	p := &patch{all: all, index: sky.NewIndex(longestReach)}
+	for _, s := range all {
+		p.index.Add(s.RA, s.Dec)
+	}
+	return p
+}
+
+// near yields the observations that s could be one object with, and their separations.
+func (p *patch) near(s *sighting) func(func(int, float64) bool) {
+	return func(yield func(int, float64) bool) {
+		for i, separation := range p.index.Within(s.RA, s.Dec) {
+			if separation <= max(s.reach(), p.all[i].reach()) && !yield(i, separation) {
+				return
+			}
+		}
+	}
+}
+
+// regroup sets Object and Best after a change to one tile, whose earlier
+// observations were former. Objects out of that tile's reach are left alone.
+// newIDs is asked once for unused object ids. The result maps each id that was
+// retired to its heir.
+//
+// The groups and their best members depend only on the set of observations,
+// never on the order in which they came. Only the ids depend on history.
+func (p *patch) regroup(tile int64, former []sighting, newIDs func(n int) ([]int64, error)) (map[int64]int64, error) {
+	heirs := p.inherit(tile, former)
+	groups := p.group(p.affected(tile, former))
+
+	// The oldest id has first choice, and each group takes one.
+	type holder struct{ group, member int }
+	var holders []holder
+	for g, members := range groups {
+		for _, i := range members {
+			if p.all[i].Object != 0 {
+				holders = append(holders, holder{g, i})
+			}
+		}
+	}
+	slices.SortFunc(holders, func(a, b holder) int {
+		x, y := &p.all[a.member], &p.all[b.member]
+		return cmp.Or(cmp.Compare(x.Object, y.Object), byID(x, y))
+	})
+	ids, alive := make([]int64, len(groups)), map[int64]bool{}
+	for _, h := range holders {
+		id := p.all[h.member].Object
+		if ids[h.group] == 0 && !alive[id] {
+			ids[h.group], alive[id] = id, true
+		}
+		heirs[id] = h.member
+	}
+	unused, err := newIDs(len(groups) - len(alive))
+	if err != nil {
+		return nil, err
+	}
+	for g, members := range groups {
+		if ids[g] == 0 {
+			ids[g], unused = unused[0], unused[1:]
+		}
+		best := slices.MinFunc(members, p.better)
+		for _, i := range members {
+			p.all[i].Object, p.all[i].Best = ids[g], i == best && !p.all[i].Retracted
+		}
+	}
+	merged := map[int64]int64{}
+	for id, member := range heirs {
+		if !alive[id] {
+			merged[id] = p.all[member].Object
+		}
+	}
+	return merged, nil
+}
+
+func (p *patch) better(i, j int) int {
+	a, b := &p.all[i], &p.all[j]
+	return cmp.Or(falseFirst(a.Retracted, b.Retracted), cmp.Compare(a.Penalty, b.Penalty), byID(a, b))
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
+
+// inherit passes the object id of each of a tile's former observations to its
+// successor: the same source, or else the nearest. It returns, for each such
+// id, the observation that lies where it was.
+func (p *patch) inherit(tile int64, former []sighting) map[int64]int {
+	heirs := map[int64]int{}
+	for _, sameSource := range []bool{true, false} {
+		for f := range former {
+			old, heir, nearest := &former[f], -1, 0.0
+			if _, done := heirs[old.Object]; done {
+				continue
+			}
+			for i, separation := range p.near(old) {
+				if p.all[i].Tile == tile && (p.all[i].ID == old.ID) == sameSource && (heir < 0 || separation < nearest) {
+					heir, nearest = i, separation
+				}
+			}
+			if heir >= 0 {
+				heirs[old.Object] = heir
+				p.all[heir].Object = cmp.Or(p.all[heir].Object, old.Object)
+			}
+		}
+	}
+	return heirs
+}
+
+// link is a pair of observations that could be one object.
+type link struct {
+	a, b       int // a has the lower ID
+	separation float64
+}
+
+// affected returns the observations that a chain of links joins to the tile's,
+// present or former, and those links.
+func (p *patch) affected(tile int64, former []sighting) (members []int, links []link) {
+	seen := make([]bool, len(p.all))
+	visit := func(i int) {
+		if !seen[i] {
+			seen[i], members = true, append(members, i)
+		}
+	}
+	for i := range p.all {
+		if p.all[i].Tile == tile {
+			visit(i)
+		}
+	}
+	for f := range former {
+		for i := range p.near(&former[f]) {
+			visit(i)
+		}
+	}
+	for next := 0; next < len(members); next++ {
+		s := &p.all[members[next]]
+		for i, separation := range p.near(s) {
+			if p.all[i].Tile != s.Tile {
+				visit(i)
+				if byID(s, &p.all[i]) < 0 {
+					links = append(links, link{members[next], i, separation})
+				}
+			}
+		}
+	}
+	return members, links
+}
+
+// group joins observations along links, the surest first, but never two from
+// one tile: what a tile saw as a close pair stays a pair.
+func (p *patch) group(members []int, links []link) [][]int {
+	strangers := func(l link) bool { return p.all[l.a].SourceID == 0 || p.all[l.a].SourceID != p.all[l.b].SourceID }
+	slices.SortFunc(links, func(x, y link) int {
+		return cmp.Or(falseFirst(strangers(x), strangers(y)), cmp.Compare(x.separation, y.separation),
+			byID(&p.all[x.a], &p.all[y.a]), byID(&p.all[x.b], &p.all[y.b]))
+	})
+	groups, groupOf := make([][]int, len(members)), make([]int, len(p.all))
+	for g, i := range members {
+		groups[g], groupOf[i] = members[g:g+1:g+1], g
+	}
+	for _, l := range links {
+		keep, drop := groupOf[l.a], groupOf[l.b]
+		if keep == drop || p.shareTile(groups[keep], groups[drop]) {
+			continue
+		}
+		for _, i := range groups[drop] {
+			groupOf[i] = keep
+		}
+		groups[keep], groups[drop] = append(groups[keep], groups[drop]...), nil
+	}
+	return slices.DeleteFunc(groups, func(g []int) bool { return g == nil })
+}
+
+func (p *patch) shareTile(a, b []int) bool {
+	return slices.ContainsFunc(a, func(i int) bool {
+		return slices.ContainsFunc(b, func(j int) bool { return p.all[i].Tile == p.all[j].Tile })
+	})
+}

@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"nightshift/preprocess/survey"
+)
+
+// commonSlots are the bands that the view galaxies has columns for.
+var commonSlots = []string{"u", "g", "r", "i", "z"}
+
+// registerSurvey gives each of a survey's bands a place in the magnitude
+// arrays, and makes the view that names them. Places are never taken back, so
+// reordering or dropping a band in a profile cannot mislabel stored rows.
+func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
+	view := pgx.Identifier{"public", "galaxies_" + strings.ToLower(p.Name)}.Sanitize()
+	var slots []string
+	var hasView bool
+	err := tx.QueryRow(ctx, `SELECT coalesce((SELECT slots FROM nightshift.surveys WHERE survey = $1), $2),
+		to_regclass($3) IS NOT NULL`, p.Name, commonSlots, view).Scan(&slots, &hasView)
+	if err != nil {
+		return err
+	}
+	var shown []string
+	if hasView {
+		shown, err = column[string](ctx, tx, `SELECT substr(attname, 9) FROM pg_attribute
+			WHERE attrelid = $1::text::regclass AND starts_with(attname, 'mag_err_') ORDER BY attnum`, view)
+		if err != nil {
+			return err
+		}
+	}
+	before := len(shown)
+	for _, band := range p.BandNames() {
+		band = strings.ToLower(band)
+		if !slices.Contains(slots, band) {
+			slots = append(slots, band)
+		}
+		if !slices.Contains(shown, band) {
+			shown = append(shown, band)
+		}
+	}
+	if len(shown) == before {
+		return nil
+	}
+
+	// Magnitudes come last, so that a new band only adds columns.
+	var magnitudes strings.Builder
+	for _, band := range shown {
+		fmt.Fprintf(&magnitudes, ", mags[%[1]d] AS %[2]s, mag_errs[%[1]d] AS %[3]s", slices.Index(slots, band)+1,
+			pgx.Identifier{"mag_" + band}.Sanitize(), pgx.Identifier{"mag_err_" + band}.Sanitize())
+	}
+	var create string
+	err = tx.QueryRow(ctx, `SELECT format('CREATE OR REPLACE VIEW %s AS
+		SELECT object_id, source_id, source_name, ra, "dec", tile, mjd, petro_radius, ebv, z_phot, z_err, z_quantiles,
+		       z_baseline, z_spec, in_training, flags, good, model, observation_id, healpix, zone%s
+		FROM public.observations WHERE best AND survey = %L', $1::text, $2::text, $3::text)`,
+		view, magnitudes.String(), p.Name).Scan(&create)
+	if err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, create); err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	batch.Queue(`INSERT INTO nightshift.surveys VALUES ($1, $2) ON CONFLICT (survey) DO UPDATE SET slots = $2`, p.Name, slots)
+	batch.Queue(`CALL nightshift.define_bands($1)`, shown)
+	batch.Queue(`CALL nightshift.describe($1::text::regclass, $2)`, view,
+		"The galaxies of the survey "+p.Name+", with a magnitude column for each of its bands.")
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+// bandSlots returns the place of each of a survey's bands in the magnitude
+// arrays, from 0.
+func bandSlots(ctx context.Context, q querier, p *survey.Profile) ([]int, error) {
+	slots, err := column[int](ctx, q, `
+		SELECT array_position(slots, lower(band)) - 1
+		FROM nightshift.surveys, unnest($2::text[]) WITH ORDINALITY b (band, n)
+		WHERE survey = $1 AND lower(band) = ANY (slots) ORDER BY n`, p.Name, p.BandNames())
+	if err == nil && len(slots) != len(p.Bands) {
+		err = fmt.Errorf("the bands of survey %s are %w: run nightshift migrate with its profile", p.Name, ErrNotFound)
+	}
+	return slots, err
+}
