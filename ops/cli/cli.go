@@ -4,7 +4,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"errors"
+"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -12,11 +13,17 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"nightshift/models/progress"
-	"nightshift/preprocess/survey"
+	"nightshift/ops/config"
 )
 
 type commands struct {
+	Config string `placeholder:"FILE" help:"YAML file of settings; by default NIGHTSHIFT_CONFIG, or ${default_config} if it exists."`
+
+	Demo    demoCmd    `cmd:"" help:"Run the whole path once, on a broker and a Postgres of its own."`
+	Serve   serveCmd   `cmd:"" help:"Run the daemon."`
+	Publish publishCmd `cmd:"" help:"Announce tiles or maps on Kafka."`
+	Score   scoreCmd   `cmd:"" help:"Score tiles, a photometry table or maps, with no servers."`
+
 	Train struct {
 		Photoz  trainPhotozCmd  `cmd:"" help:"Train a redshift model on labelled galaxies."`
 		Lensing trainLensingCmd `cmd:"" help:"Train a cosmology model on convergence maps."`
@@ -36,41 +43,69 @@ type commands struct {
 	Dust struct {
 		Fetch dustFetchCmd `cmd:"" help:"Download and verify the SFD dust maps."`
 	} `cmd:"" help:"Manage dust maps."`
+	Migrate migrateCmd `cmd:"" help:"Create the catalog, or bring its schema up to date."`
+	Version versionCmd `cmd:"" help:"Print the version, and how the program was built."`
 }
 
-// env is what every command's Run method is given.
-type env struct {
-	ctx            context.Context // ends on SIGINT or SIGTERM
-	stdin          io.Reader
-	stdout, stderr io.Writer
+// BeforeResolve is kong's hook between reading the flags and filling in the rest.
+func (*commands) BeforeResolve(parsed *kong.Context, e *env) (err error) {
+	var path string
+	for _, flag := range parsed.Flags() {
+		if flag.Name == "config" {
+			path = parsed.FlagValue(flag).(string)
+		}
+	}
+	if e.settings, err = config.Load(path, os.Environ()); err == nil {
+		parsed.AddResolver(kong.ResolverFunc(e.settings.Resolve))
+	}
+	return err
 }
 
-// profile returns the named survey's profile; "" means the configured one.
-func (e *env) profile(string) (*survey.Profile, error) { return survey.SDSS(), nil }
+// The exit statuses of every command.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
 
-// progress returns a reporter that draws on stderr.
-func (e *env) progress() progress.Func {
-	return func(stage string, done, total int, note string) { e.notef("%s %d/%d %s", stage, done, total, note) }
-}
+// exitStatus, as a command's error, ends the program with that status and no message.
+type exitStatus int
 
-// notef tells the user something, on stderr.
-func (e *env) notef(format string, args ...any) { _, _ = fmt.Fprintf(e.stderr, format+"\n", args...) }
-
-// printf writes a result, on stdout.
-func (e *env) printf(format string, args ...any) { _, _ = fmt.Fprintf(e.stdout, format, args...) }
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // Main runs one command and returns the exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the program at once
+	return Run(ctx, args, stdin, stdout, stderr)
+}
+
+// Run is Main, with a context in place of signals.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	e := &env{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr}
-	parsed, err := kong.Must(&commands{}, kong.Name("nightshift"), kong.Writers(stdout, stderr)).Parse(args)
-	if err == nil {
-		err = parsed.Run(e)
+	helped := false
+	parser := kong.Must(&commands{}, kong.Name("nightshift"), kong.Writers(stdout, stderr), kong.Bind(e),
+		kong.Description("Photometric redshifts and cosmology, from imaging tiles to a Postgres catalog."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Vars{"default_config": config.DefaultPath},
+		kong.Exit(func(int) { helped = true }))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	switch {
+	case helped:
+		return 0
+	case err != nil:
+		e.notef("nightshift: %v", err)
+		return exitUsage
+	}
+	err = parsed.Run()
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if err != nil {
 		e.notef("nightshift: %v", err)
-		return 1
+		return exitFailed
 	}
 	return 0
 }

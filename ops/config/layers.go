@@ -143,6 +143,13 @@ func knownKeys() []string {
 	return keys
 }
 
+// Survey returns the named profile, or for "" the configured one.
+func (l *Layers) Survey(name string) (*survey.Profile, error) {
+	fromEnv, _ := l.env["survey"].(string)
+	fromFile, _ := l.file["survey"].(string)
+	return l.Surveys.Get(cmp.Or(name, fromEnv, fromFile, "sdss"))
+}
+
 // rivals are settings of which the uppermost layer's replaces the other's too.
 var rivals = map[string]string{"dust": "ebv", "ebv": "dust"}
 
@@ -166,4 +173,11 @@ func (l *Layers) Resolve(parsed *kong.Context, _ *kong.Path, flag *kong.Flag) (a
 		}
 	}
 	return nil, nil
+}
+
+// Defaults returns each setting at its default.
+func Defaults() All {
+	var all All
+	_ = kong.ApplyDefaults(&all) // a test checks that they parse
+	return all
 }

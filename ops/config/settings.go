@@ -158,8 +158,8 @@ type Service struct {
 	Listen       string        `setting:"" group:"Service" default:"127.0.0.1:8642" help:"Address of the status page, metrics and health checks, or off."`
 }
 
-// Validate implements kong's check of parsed flags.
-func (s Service) Validate() error {
+// Check fails if a value is out of range.
+func (s Service) Check() error {
 	switch {
 	case s.Workers < 0 || s.Workers > 1000:
 		return fmt.Errorf("workers is %d, and must be from 1 to 1000", s.Workers)

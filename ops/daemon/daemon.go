@@ -73,6 +73,9 @@ func Run(ctx context.Context, opts Options) error {
 // configure does all that needs no server.
 func (d *daemon) configure() error {
 	s := d.Settings
+	if err := s.Check(); err != nil {
+		return err
+	}
 	d.workers = cmp.Or(s.Workers, runtime.GOMAXPROCS(0)+1)
 	memory := cmp.Or(int64(s.Memory)*mebibyte, int64(d.workers)*workerMemory)
 	d.parser.Surveys = d.Surveys

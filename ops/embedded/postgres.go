@@ -152,8 +152,13 @@ func (p *Postgres) Stop() {
 }
 
 // FreePort returns a loopback port on which nothing listens now.
-func FreePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func FreePort() (int, error) { return freePort(0) }
+
+func freePort(preferred int) (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(preferred))
+	if err != nil && preferred != 0 {
+		return freePort(0)
+	}
 	if err != nil {
 		return 0, err
 	}
