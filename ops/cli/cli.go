@@ -5,7 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
-"fmt"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"

@@ -42,10 +42,14 @@ func (e *env) parser(name string) (announce.Parser, error) {
 }
 
 // notef tells the user something, on stderr.
-func (e *env) notef(format string, args ...any) { e.write(e.stderr, fmt.Sprintf(format, args...)+"\n", false) }
+func (e *env) notef(format string, args ...any) {
+	e.write(e.stderr, fmt.Sprintf(format, args...)+"\n", false)
+}
 
 // printf writes a result, on stdout.
-func (e *env) printf(format string, args ...any) { e.write(e.stdout, fmt.Sprintf(format, args...), false) }
+func (e *env) printf(format string, args ...any) {
+	e.write(e.stdout, fmt.Sprintf(format, args...), false)
+}
 
 func (e *env) write(w io.Writer, text string, bar bool) {
 	e.mutex.Lock()

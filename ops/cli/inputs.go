@@ -114,7 +114,7 @@ func hasImage(path string) bool {
 		return false
 	}
 	defer file.Close()
-	return slices.ContainsFunc(file.HDUs, (*fits.HDU).IsImage)
+	return slices.ContainsFunc(file.HDUs, func(hdu *fits.HDU) bool { return hdu.Kind == fits.Image && len(hdu.Shape) >= 2 })
 }
 
 // pass gives the tiles their catalogue and psField, and hands them on.
