@@ -30,7 +30,7 @@ type Claim struct {
 // ErrSuperseded if the tile no longer needs that job.
 func (db *DB) Claim(ctx context.Context, tile, job int64) (*Claim, error) {
 	claims, err := list[Claim](ctx, db.pool, `
-		UPDATE nightshift.tiles SET revision = revision + 1, crashes = crashes + (state = 'running')::int,
+		UPDATE internal.tiles SET revision = revision + 1, crashes = crashes + (state = 'running')::int,
 			state = CASE state WHEN 'waiting' THEN state ELSE 'running' END
 		WHERE tile_id = $1 AND job_id = $2 AND state IN ('waiting', 'queued', 'running')
 		RETURNING tile_id, revision, kind, survey, name, inputs, state = 'waiting', crashes, announced_at`, tile, job)
@@ -50,7 +50,7 @@ func (db *DB) Release(ctx context.Context, c *Claim, state string, cause error) 
 		if err := c.hold(ctx, tx); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `UPDATE nightshift.tiles SET state = $2, error = $3, finished_at = now() WHERE tile_id = $1`,
+		_, err := tx.Exec(ctx, `UPDATE internal.tiles SET state = $2, error = $3, finished_at = now() WHERE tile_id = $1`,
 			c.ID, state, text(cause.Error()))
 		return err
 	})
@@ -58,7 +58,7 @@ func (db *DB) Release(ctx context.Context, c *Claim, state string, cause error) 
 
 // hold locks the claim's ledger row until tx ends, if the claim still stands.
 func (c *Claim) hold(ctx context.Context, tx pgx.Tx) error {
-	tag, err := tx.Exec(ctx, `SELECT FROM nightshift.tiles WHERE tile_id = $1 AND revision = $2 FOR NO KEY UPDATE`, c.ID, c.Revision)
+	tag, err := tx.Exec(ctx, `SELECT FROM internal.tiles WHERE tile_id = $1 AND revision = $2 FOR NO KEY UPDATE`, c.ID, c.Revision)
 	if err == nil && tag.RowsAffected() == 0 {
 		return ErrSuperseded
 	}
@@ -68,6 +68,6 @@ func (c *Claim) hold(ctx context.Context, tx pgx.Tx) error {
 // Payload returns the file of a band that came inside its message.
 func (db *DB) Payload(ctx context.Context, tile int64, band string) ([]byte, error) {
 	var data []byte
-	err := db.pool.QueryRow(ctx, `SELECT data FROM nightshift.payloads WHERE tile_id = $1 AND band = $2`, tile, band).Scan(&data)
+	err := db.pool.QueryRow(ctx, `SELECT data FROM internal.payloads WHERE tile_id = $1 AND band = $2`, tile, band).Scan(&data)
 	return data, err
 }

@@ -20,8 +20,9 @@ import (
 	"github.com/riverqueue/river"
 )
 
-// privateSchema holds the tables, ours and River's. Readers cannot enter it.
-const privateSchema = "nightshift"
+// privateSchema holds the tables, ours and River's. Readers cannot enter it. It
+// is named for no likely user, whose search path would put it before the views.
+const privateSchema = "internal"
 
 // spareConnections serve what is not a tile worker: intake, River, heartbeats,
 // a retraining run and its lock.

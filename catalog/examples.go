@@ -36,10 +36,10 @@ func (db *DB) Examples(ctx context.Context, p *survey.Profile) ([]Example, error
 	rows, _ := db.pool.Query(ctx, `
 		SELECT o.ra, o."dec", o.mag, o.mag_err, o.petro_radius, o.ebv, o.seeing, o.flags,
 		       l.z, l.label_id, b.batch_id, b.state, o.object_id, o.observation_id, o.tile_id,
-		       EXISTS (SELECT FROM nightshift.stamps s WHERE s.observation_id = o.observation_id)
-		FROM nightshift.matches m
-		JOIN nightshift.labels l USING (label_id) JOIN nightshift.label_batches b USING (batch_id)
-		JOIN nightshift.observations o USING (observation_id) JOIN nightshift.tiles t ON t.tile_id = m.tile_id
+		       EXISTS (SELECT FROM internal.stamps s WHERE s.observation_id = o.observation_id)
+		FROM internal.matches m
+		JOIN internal.labels l USING (label_id) JOIN internal.label_batches b USING (batch_id)
+		JOIN internal.observations o USING (observation_id) JOIN internal.tiles t ON t.tile_id = m.tile_id
 		WHERE o.zone = m.zone AND o.best AND o.penalty < $2 AND t.survey = $1 AND b.state NOT IN ('held', 'rejected')
 		ORDER BY o.observation_id, l.label_id <> o.label_id, l.label_id`, p.Name, unsoundPenalty)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Example, error) {
@@ -80,9 +80,9 @@ func keepStamps(ctx context.Context, tx pgx.Tx, tile int64, sightings []sighting
 	if stamp == nil {
 		return nil
 	}
-	ids, err := column[observationID](ctx, tx, `SELECT observation_id FROM nightshift.observations o
-		WHERE tile_id = $1 AND EXISTS (SELECT FROM nightshift.matches m WHERE m.observation_id = o.observation_id)
-		AND NOT EXISTS (SELECT FROM nightshift.stamps s WHERE s.observation_id = o.observation_id)`, tile)
+	ids, err := column[observationID](ctx, tx, `SELECT observation_id FROM internal.observations o
+		WHERE tile_id = $1 AND EXISTS (SELECT FROM internal.matches m WHERE m.observation_id = o.observation_id)
+		AND NOT EXISTS (SELECT FROM internal.stamps s WHERE s.observation_id = o.observation_id)`, tile)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func keepStamps(ctx context.Context, tx pgx.Tx, tile int64, sightings []sighting
 		if err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `INSERT INTO nightshift.stamps VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, s.ID, tile, pixels); err != nil {
+		if _, err := tx.Exec(ctx, `INSERT INTO internal.stamps VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, s.ID, tile, pixels); err != nil {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func keepStamps(ctx context.Context, tx pgx.Tx, tile int64, sightings []sighting
 // some, as little-endian float32, in no order. The bytes are valid only during the call.
 func (db *DB) Stamps(ctx context.Context, observations [][16]byte, use func(i int, pixels []byte) error) error {
 	rows, _ := db.pool.Query(ctx, `SELECT n - 1, pixels FROM unnest($1::uuid[]) WITH ORDINALITY wanted (observation_id, n)
-		JOIN nightshift.stamps USING (observation_id)`, observations)
+		JOIN internal.stamps USING (observation_id)`, observations)
 	var i int
 	var pixels pgtype.DriverBytes
 	_, err := pgx.ForEachRow(rows, []any{&i, &pixels}, func() error { return use(i, pixels) })

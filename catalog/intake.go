@@ -98,7 +98,7 @@ func (db *DB) Record(ctx context.Context, announcements []Announcement, patience
 			if i+1 < len(ordered) && entries[i+1] == entry {
 				continue
 			}
-			batch.Queue(`UPDATE nightshift.tiles SET inputs = $2, state = $3, error = nullif($4, ''), crashes = 0,
+			batch.Queue(`UPDATE internal.tiles SET inputs = $2, state = $3, error = nullif($4, ''), crashes = 0,
 				revision = revision + 1, announced_at = now() WHERE tile_id = $1`,
 				entry.id, entry.inputs, entry.state, text(a.Error))
 			if entry.needsJob {
@@ -137,7 +137,7 @@ func lockEntries(ctx context.Context, tx pgx.Tx, ordered []Announcement) ([]*ent
 		}
 		e := new(entry)
 		entries[i] = e
-		batch.Queue(`INSERT INTO nightshift.tiles AS t (kind, survey, name, state) VALUES ($1, $2, $3, 'incomplete')
+		batch.Queue(`INSERT INTO internal.tiles AS t (kind, survey, name, state) VALUES ($1, $2, $3, 'incomplete')
 			ON CONFLICT (name, survey, kind) DO UPDATE SET state = t.state
 			RETURNING tile_id, inputs, state, coalesce(priority, 0)`, a.Kind, a.Survey, text(a.Name),
 		).QueryRow(func(row pgx.Row) error { return row.Scan(&e.id, &e.inputs, &e.state, &e.priority) })
@@ -154,7 +154,7 @@ func (e *entry) apply(a Announcement, batch *pgx.Batch) {
 	switch {
 	case a.Whole && e.state != Waiting:
 		e.inputs = a.Inputs
-		batch.Queue(`DELETE FROM nightshift.payloads WHERE tile_id = $1`, e.id)
+		batch.Queue(`DELETE FROM internal.payloads WHERE tile_id = $1`, e.id)
 	case a.Whole:
 		e.inputs.add(a.Inputs)
 	default:
@@ -167,7 +167,7 @@ func (e *entry) apply(a Announcement, batch *pgx.Batch) {
 	}
 	for band, uri := range a.Inputs.Images {
 		if uri == Inline {
-			batch.Queue(`INSERT INTO nightshift.payloads VALUES ($1, $2, $3)
+			batch.Queue(`INSERT INTO internal.payloads VALUES ($1, $2, $3)
 				ON CONFLICT (tile_id, band) DO UPDATE SET data = $3`, e.id, band, a.Payload)
 		}
 	}
@@ -217,7 +217,7 @@ func (db *DB) enqueue(ctx context.Context, tx pgx.Tx, jobs []pendingJob) error {
 	for i, result := range inserted {
 		ids[i] = result.Job.ID
 	}
-	_, err = tx.Exec(ctx, `UPDATE nightshift.tiles SET job_id = j.id, priority = j.priority
-		FROM nightshift.river_job j WHERE j.id = ANY ($1) AND tile_id = (j.args ->> 'tile_id')::bigint`, ids)
+	_, err = tx.Exec(ctx, `UPDATE internal.tiles SET job_id = j.id, priority = j.priority
+		FROM internal.river_job j WHERE j.id = ANY ($1) AND tile_id = (j.args ->> 'tile_id')::bigint`, ids)
 	return err
 }

@@ -44,7 +44,7 @@ func (db *DB) NewJobClient(config *river.Config) (*river.Client[pgx.Tx], error) 
 // the age of attempted_at alone, so renewing it lets the job of a killed worker
 // be rescued in seconds while a slow job runs for as long as it needs.
 func (db *DB) Heartbeat(ctx context.Context, job *rivertype.JobRow) error {
-	_, err := db.pool.Exec(ctx, `UPDATE nightshift.river_job SET attempted_at = now()
+	_, err := db.pool.Exec(ctx, `UPDATE internal.river_job SET attempted_at = now()
 		WHERE id = $1 AND attempt = $2 AND state = 'running'`, job.ID, job.Attempt)
 	return err
 }

@@ -53,18 +53,18 @@ func (db *DB) ImportLabels(ctx context.Context, name, survey string, trusted boo
 		if err := stageLabels(ctx, tx, survey, labels); err != nil {
 			return err
 		}
-		err := tx.QueryRow(ctx, `INSERT INTO nightshift.label_batches (name, survey, state) VALUES ($1, $2, $3) RETURNING batch_id`,
+		err := tx.QueryRow(ctx, `INSERT INTO internal.label_batches (name, survey, state) VALUES ($1, $2, $3) RETURNING batch_id`,
 			text(name), survey, state).Scan(&result.Batch)
 		if err != nil {
 			return err
 		}
 		tag, err := tx.Exec(ctx, `
 			WITH reopened AS (
-				SELECT batch_id FROM nightshift.label_batches b
+				SELECT batch_id FROM internal.label_batches b
 				WHERE CASE WHEN $2 THEN state <> 'trusted' ELSE state IN ('held', 'rejected') AND EXISTS (
-					SELECT FROM nightshift.labels l WHERE l.batch_id = b.batch_id
+					SELECT FROM internal.labels l WHERE l.batch_id = b.batch_id
 					AND NOT EXISTS (SELECT FROM staged s WHERE s.digest = l.digest)) END)
-			INSERT INTO nightshift.labels AS l (digest, batch_id, source_id, source_name, ra, "dec", z, z_err)
+			INSERT INTO internal.labels AS l (digest, batch_id, source_id, source_name, ra, "dec", z, z_err)
 			SELECT DISTINCT ON (digest) digest, $1::int, source_id, source_name, ra, "dec", z, z_err FROM staged
 			ON CONFLICT (digest) DO UPDATE SET batch_id = $1 WHERE l.batch_id IN (SELECT batch_id FROM reopened)`,
 			result.Batch, trusted)
@@ -72,12 +72,12 @@ func (db *DB) ImportLabels(ctx context.Context, name, survey string, trusted boo
 			return err
 		}
 		if result.New = int(tag.RowsAffected()); result.New == 0 {
-			if _, err := tx.Exec(ctx, `DELETE FROM nightshift.label_batches WHERE batch_id = $1`, result.Batch); err != nil {
+			if _, err := tx.Exec(ctx, `DELETE FROM internal.label_batches WHERE batch_id = $1`, result.Batch); err != nil {
 				return err
 			}
 			result.Batch = 0
 		}
-		ids, err = column[int64](ctx, tx, `SELECT label_id FROM nightshift.labels
+		ids, err = column[int64](ctx, tx, `SELECT label_id FROM internal.labels
 			WHERE digest IN (SELECT digest FROM staged) ORDER BY zone, ra`)
 		return err
 	})
@@ -88,8 +88,8 @@ func (db *DB) ImportLabels(ctx context.Context, name, survey string, trusted boo
 	// one that was interrupted.
 	err = db.eachLabelChunk(ctx, ids, func(batch *pgx.Batch, chunk []int64) {
 		batch.Queue(locateLabels(`l.label_id = ANY ($1)`), chunk)
-		batch.Queue(`CALL nightshift.match_labels($1)`, chunk)
-		batch.Queue(`SELECT count(DISTINCT label_id) FROM nightshift.matches WHERE label_id = ANY ($1)`, chunk).
+		batch.Queue(`CALL internal.match_labels($1)`, chunk)
+		batch.Queue(`SELECT count(DISTINCT label_id) FROM internal.matches WHERE label_id = ANY ($1)`, chunk).
 			QueryRow(func(row pgx.Row) error {
 				var matched int
 				err := row.Scan(&matched)
@@ -142,13 +142,13 @@ func (db *DB) eachLabelChunk(ctx context.Context, ids []int64, queue func(*pgx.B
 // identifier the position of their source.
 func locateLabels(where string) string {
 	found := func(id string) string {
-		return `SELECT l.label_id, o.ra, o."dec" FROM nightshift.labels l
-			JOIN nightshift.label_batches b USING (batch_id)
-			JOIN nightshift.observations o ON o.` + id + ` = l.` + id + `
-			JOIN nightshift.tiles t ON t.tile_id = o.tile_id AND t.survey = b.survey
+		return `SELECT l.label_id, o.ra, o."dec" FROM internal.labels l
+			JOIN internal.label_batches b USING (batch_id)
+			JOIN internal.observations o ON o.` + id + ` = l.` + id + `
+			JOIN internal.tiles t ON t.tile_id = o.tile_id AND t.survey = b.survey
 			WHERE l.ra IS NULL AND ` + where
 	}
-	return `UPDATE nightshift.labels SET ra = found.ra, "dec" = found."dec"
+	return `UPDATE internal.labels SET ra = found.ra, "dec" = found."dec"
 		FROM (` + found("source_id") + ` UNION ALL ` + found("source_name") + `) found
 		WHERE labels.label_id = found.label_id RETURNING labels.label_id`
 }
@@ -158,9 +158,9 @@ func locateLabels(where string) string {
 func (n *neighbourhood) matchLabels(ctx context.Context, tx pgx.Tx) (bool, error) {
 	var near []int64
 	var unplaced bool
-	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM nightshift.labels WHERE zone IS NULL), ARRAY(
-		SELECT l.label_id FROM nightshift.cone_strips($1, $2, $3) s,
-		LATERAL (SELECT label_id FROM nightshift.labels l WHERE l.zone = s.zone AND l.ra >= s.ra_from AND l.ra < s.ra_to OFFSET 0) l)`,
+	err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM internal.labels WHERE zone IS NULL), ARRAY(
+		SELECT l.label_id FROM internal.cone_strips($1, $2, $3) s,
+		LATERAL (SELECT label_id FROM internal.labels l WHERE l.zone = s.zone AND l.ra >= s.ra_from AND l.ra < s.ra_to OFFSET 0) l)`,
 		n.ra, n.dec, n.radius).Scan(&unplaced, &near)
 	if err != nil {
 		return false, err
@@ -175,8 +175,8 @@ func (n *neighbourhood) matchLabels(ctx context.Context, tx pgx.Tx) (bool, error
 		return false, nil
 	}
 	var batch pgx.Batch
-	batch.Queue(`CALL nightshift.match_labels($1, $2)`, near, n.tile)
-	batch.Queue(`CALL nightshift.match_labels($1)`, located)
+	batch.Queue(`CALL internal.match_labels($1, $2)`, near, n.tile)
+	batch.Queue(`CALL internal.match_labels($1)`, located)
 	return true, tx.SendBatch(ctx, &batch).Close()
 }
 
@@ -199,7 +199,7 @@ func (db *DB) LabelBatches(ctx context.Context) ([]LabelBatch, error) {
 
 // JudgeLabels sets the state of a batch, and shows or hides its redshifts.
 func (db *DB) JudgeLabels(ctx context.Context, batch int, state, reason string) error {
-	tag, err := db.pool.Exec(ctx, `UPDATE nightshift.label_batches SET state = $2, reason = $3 WHERE batch_id = $1`,
+	tag, err := db.pool.Exec(ctx, `UPDATE internal.label_batches SET state = $2, reason = $3 WHERE batch_id = $1`,
 		batch, state, text(reason))
 	if err != nil {
 		return err
@@ -207,10 +207,10 @@ func (db *DB) JudgeLabels(ctx context.Context, batch int, state, reason string) 
 	if tag.RowsAffected() == 0 {
 		return fmt.Errorf("batch %d of labels is %w", batch, ErrNotFound)
 	}
-	ids, err := column[int64](ctx, db.pool, `SELECT DISTINCT label_id FROM nightshift.labels JOIN nightshift.matches USING (label_id)
+	ids, err := column[int64](ctx, db.pool, `SELECT DISTINCT label_id FROM internal.labels JOIN internal.matches USING (label_id)
 		WHERE batch_id = $1`, batch)
 	if err != nil {
 		return err
 	}
-	return db.eachLabelChunk(ctx, ids, func(b *pgx.Batch, chunk []int64) { b.Queue(`CALL nightshift.show_labels($1)`, chunk) })
+	return db.eachLabelChunk(ctx, ids, func(b *pgx.Batch, chunk []int64) { b.Queue(`CALL internal.show_labels($1)`, chunk) })
 }

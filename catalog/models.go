@@ -36,7 +36,7 @@ type Decision struct {
 	Evidence json.RawMessage `json:"evidence,omitempty"`
 }
 
-const selectModels = `SELECT name, kind, scope, champion, origin, created_at, card FROM nightshift.models `
+const selectModels = `SELECT name, kind, scope, champion, origin, created_at, card FROM internal.models `
 
 // Models lists the registry, oldest first.
 func (db *DB) Models(ctx context.Context) ([]Model, error) {
@@ -61,7 +61,7 @@ func findModel(ctx context.Context, q querier, name string) (Model, error) {
 
 // Champions returns the name of the champion of each scope of a kind.
 func (db *DB) Champions(ctx context.Context, kind string) (map[string]string, error) {
-	rows, _ := db.pool.Query(ctx, `SELECT scope, name FROM nightshift.models WHERE champion AND kind = $1`, kind)
+	rows, _ := db.pool.Query(ctx, `SELECT scope, name FROM internal.models WHERE champion AND kind = $1`, kind)
 	champions := map[string]string{}
 	var scope, name string
 	_, err := pgx.ForEachRow(rows, []any{&scope, &name}, func() error {
@@ -77,7 +77,7 @@ func (db *DB) Bundle(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	var file []byte
-	err := db.pool.QueryRow(ctx, `SELECT bundle FROM nightshift.models WHERE name = $1`, name).Scan(&file)
+	err := db.pool.QueryRow(ctx, `SELECT bundle FROM internal.models WHERE name = $1`, name).Scan(&file)
 	return file, err
 }
 
@@ -143,7 +143,7 @@ func (db *DB) Promote(ctx context.Context, name, reason string) (changed bool, e
 // returns its name.
 func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored string, err error) {
 	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, `UPDATE nightshift.models m SET champion = false FROM nightshift.models earlier
+		err := tx.QueryRow(ctx, `UPDATE internal.models m SET champion = false FROM internal.models earlier
 			WHERE m.name = $1 AND m.champion AND earlier.model_id = m.replaced_id RETURNING earlier.name`, champion).Scan(&restored)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("%s displaced no champion, so there is none to go back to", champion)
@@ -151,7 +151,7 @@ func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored s
 		if err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `UPDATE nightshift.models SET champion = true WHERE name = $1`, restored); err != nil {
+		if _, err := tx.Exec(ctx, `UPDATE internal.models SET champion = true WHERE name = $1`, restored); err != nil {
 			return err
 		}
 		if err := decide(ctx, tx, champion, Decision{Decision: "rolled back", Reason: reason}); err != nil {
@@ -163,24 +163,24 @@ func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored s
 }
 
 func championOf(ctx context.Context, tx pgx.Tx, m Model) (name string, err error) {
-	err = tx.QueryRow(ctx, `SELECT coalesce(min(name), '') FROM nightshift.models WHERE champion AND kind = $1 AND scope = $2`,
+	err = tx.QueryRow(ctx, `SELECT coalesce(min(name), '') FROM internal.models WHERE champion AND kind = $1 AND scope = $2`,
 		m.Kind, m.Scope).Scan(&name)
 	return name, err
 }
 
 func insertModel(ctx context.Context, tx pgx.Tx, m Model, file []byte) (bool, error) {
-	tag, err := tx.Exec(ctx, `INSERT INTO nightshift.models (name, kind, scope, origin, card, bundle)
+	tag, err := tx.Exec(ctx, `INSERT INTO internal.models (name, kind, scope, origin, card, bundle)
 		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO NOTHING`, m.Name, m.Kind, m.Scope, m.Origin, text(m.Card), file)
 	return tag.RowsAffected() > 0, err
 }
 
 func promote(ctx context.Context, tx pgx.Tx, m Model, d Decision) error {
-	displaced, err := column[int](ctx, tx, `UPDATE nightshift.models SET champion = false
+	displaced, err := column[int](ctx, tx, `UPDATE internal.models SET champion = false
 		WHERE champion AND kind = $1 AND scope = $2 RETURNING model_id`, m.Kind, m.Scope)
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `UPDATE nightshift.models SET champion = true, replaced_id = ($2::int[])[1] WHERE name = $1`, m.Name, displaced)
+	_, err = tx.Exec(ctx, `UPDATE internal.models SET champion = true, replaced_id = ($2::int[])[1] WHERE name = $1`, m.Name, displaced)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,7 @@ func promote(ctx context.Context, tx pgx.Tx, m Model, d Decision) error {
 }
 
 func decide(ctx context.Context, tx pgx.Tx, model string, d Decision) error {
-	_, err := tx.Exec(ctx, `INSERT INTO nightshift.decisions (model_id, decision, reason, evidence)
-		SELECT model_id, $2, $3, $4 FROM nightshift.models WHERE name = $1`, model, d.Decision, text(d.Reason), d.Evidence)
+	_, err := tx.Exec(ctx, `INSERT INTO internal.decisions (model_id, decision, reason, evidence)
+		SELECT model_id, $2, $3, $4 FROM internal.models WHERE name = $1`, model, d.Decision, text(d.Reason), d.Evidence)
 	return err
 }

@@ -35,7 +35,7 @@ type neighbourhood struct {
 // labels near a tile's stored observations or the fresh ones, and reads what is there.
 func lockNeighbourhood(ctx context.Context, tx pgx.Tx, tile int64, fresh []sighting) (*neighbourhood, error) {
 	former, err := list[sighting](ctx, tx, `SELECT `+sightingColumns+`
-		FROM nightshift.observations o JOIN nightshift.tiles t USING (tile_id)
+		FROM internal.observations o JOIN internal.tiles t USING (tile_id)
 		WHERE tile_id = $1 ORDER BY o.object_id`, tile)
 	if err != nil {
 		return nil, err
@@ -55,12 +55,12 @@ func lockNeighbourhood(ctx context.Context, tx pgx.Tx, tile int64, fresh []sight
 	// The tile's own rows are read again: a neighbour may have changed their
 	// objects while this transaction waited.
 	present, err := list[sighting](ctx, tx, `SELECT `+sightingColumns+`
-		FROM nightshift.cone_strips($2, $3, $4) s,
-		LATERAL (SELECT * FROM nightshift.observations o
+		FROM internal.cone_strips($2, $3, $4) s,
+		LATERAL (SELECT * FROM internal.observations o
 		         WHERE o.zone = s.zone AND o.ra >= s.ra_from AND o.ra < s.ra_to AND o."dec" BETWEEN $3 - $4 AND $3 + $4
 		         OFFSET 0) o,
-		LATERAL (SELECT survey, retracted FROM nightshift.tiles t WHERE t.tile_id = o.tile_id OFFSET 0) t
-		WHERE t.survey = (SELECT survey FROM nightshift.tiles WHERE tile_id = $1)
+		LATERAL (SELECT survey, retracted FROM internal.tiles t WHERE t.tile_id = o.tile_id OFFSET 0) t
+		WHERE t.survey = (SELECT survey FROM internal.tiles WHERE tile_id = $1)
 		ORDER BY o.object_id`, tile, n.ra, n.dec, n.radius)
 	for _, s := range present {
 		if s.Tile == tile {
@@ -107,7 +107,7 @@ func (n *neighbourhood) regroup(ctx context.Context, tx pgx.Tx, own []sighting, 
 	before := slices.Concat(own, n.others)
 	p := newPatch(slices.Clone(before))
 	merged, err := p.regroup(n.tile, n.former, func(count int) ([]int64, error) {
-		return column[int64](ctx, tx, `SELECT nextval('nightshift.object_ids') FROM generate_series(1, $1::int)`, count)
+		return column[int64](ctx, tx, `SELECT nextval('internal.object_ids') FROM generate_series(1, $1::int)`, count)
 	})
 	if err != nil {
 		return err
@@ -127,13 +127,13 @@ func (n *neighbourhood) regroup(ctx context.Context, tx pgx.Tx, own []sighting, 
 	}
 	var batch pgx.Batch
 	if len(ids) > 0 {
-		batch.Queue(`UPDATE nightshift.observations o SET object_id = c.object_id, best = c.best
+		batch.Queue(`UPDATE internal.observations o SET object_id = c.object_id, best = c.best
 			FROM unnest($1::uuid[], $2::smallint[], $3::bigint[], $4::bool[]) c (observation_id, zone, object_id, best)
 			WHERE (o.observation_id, o.zone) = (c.observation_id, c.zone) AND o.observation_id = ANY ($1)`,
 			ids, zones, objects, best)
 	}
 	for retired, heir := range merged {
-		batch.Queue(`INSERT INTO nightshift.merged_objects VALUES ($1, $2)
+		batch.Queue(`INSERT INTO internal.merged_objects VALUES ($1, $2)
 			ON CONFLICT (object_id) DO UPDATE SET merged_into = $2`, retired, heir)
 	}
 	if batch.Len() == 0 {

@@ -23,7 +23,7 @@ type Release struct {
 func (db *DB) CreateRelease(ctx context.Context, name string) (Release, error) {
 	var release []Release
 	err := pgx.BeginTxFunc(ctx, db.pool, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `CALL nightshift.create_release($1)`, text(name))
+		_, err := tx.Exec(ctx, `CALL internal.create_release($1)`, text(name))
 		if err == nil {
 			release, err = list[Release](ctx, tx, `SELECT * FROM public.releases WHERE release = $1`, name)
 		}

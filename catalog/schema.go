@@ -81,7 +81,7 @@ func (db *DB) Migrate(ctx context.Context, surveys []*survey.Profile, flags []Fl
 		if err := explainFlags(ctx, guard, flags); err != nil {
 			return err
 		}
-		_, err := guard.Exec(ctx, "CALL nightshift.grant_access()")
+		_, err := guard.Exec(ctx, "CALL internal.grant_access()")
 		return err
 	})
 }
@@ -123,7 +123,7 @@ func explainFlags(ctx context.Context, tx pgx.Tx, more []Flag) error {
 	}
 	var batch pgx.Batch
 	for _, f := range flags {
-		batch.Queue(`INSERT INTO nightshift.flags VALUES ($1, $2, $3, $4)
+		batch.Queue(`INSERT INTO internal.flags VALUES ($1, $2, $3, $4)
 			ON CONFLICT (applies_to, flag) DO UPDATE SET spoils = $3, meaning = $4`,
 			f.AppliesTo, f.Name, f.Spoils, f.Meaning)
 	}

@@ -21,7 +21,7 @@ func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
 	view := pgx.Identifier{"public", "galaxies_" + strings.ToLower(p.Name)}.Sanitize()
 	var slots []string
 	var hasView bool
-	err := tx.QueryRow(ctx, `SELECT coalesce((SELECT slots FROM nightshift.surveys WHERE survey = $1), $2),
+	err := tx.QueryRow(ctx, `SELECT coalesce((SELECT slots FROM internal.surveys WHERE survey = $1), $2),
 		to_regclass($3) IS NOT NULL`, p.Name, commonSlots, view).Scan(&slots, &hasView)
 	if err != nil {
 		return err
@@ -67,9 +67,9 @@ func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
 		return err
 	}
 	var batch pgx.Batch
-	batch.Queue(`INSERT INTO nightshift.surveys VALUES ($1, $2) ON CONFLICT (survey) DO UPDATE SET slots = $2`, p.Name, slots)
-	batch.Queue(`CALL nightshift.define_bands($1)`, shown)
-	batch.Queue(`CALL nightshift.describe($1::text::regclass, $2)`, view,
+	batch.Queue(`INSERT INTO internal.surveys VALUES ($1, $2) ON CONFLICT (survey) DO UPDATE SET slots = $2`, p.Name, slots)
+	batch.Queue(`CALL internal.define_bands($1)`, shown)
+	batch.Queue(`CALL internal.describe($1::text::regclass, $2)`, view,
 		"The galaxies of the survey "+p.Name+", with a magnitude column for each of its bands.")
 	return tx.SendBatch(ctx, &batch).Close()
 }
@@ -79,7 +79,7 @@ func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
 func bandSlots(ctx context.Context, q querier, p *survey.Profile) ([]int, error) {
 	slots, err := column[int](ctx, q, `
 		SELECT array_position(slots, lower(band)) - 1
-		FROM nightshift.surveys, unnest($2::text[]) WITH ORDINALITY b (band, n)
+		FROM internal.surveys, unnest($2::text[]) WITH ORDINALITY b (band, n)
 		WHERE survey = $1 AND lower(band) = ANY (slots) ORDER BY n`, p.Name, p.BandNames())
 	if err == nil && len(slots) != len(p.Bands) {
 		err = fmt.Errorf("the bands of survey %s are %w: run nightshift migrate with its profile", p.Name, ErrNotFound)

@@ -50,16 +50,16 @@ type TileFilter struct {
 	Limit int
 }
 
-const filteredTiles = `FROM nightshift.tiles t LEFT JOIN nightshift.models m USING (model_id)
+const filteredTiles = `FROM internal.tiles t LEFT JOIN internal.models m USING (model_id)
 	WHERE (@ids::bigint[] IS NULL OR t.tile_id = ANY (@ids)) AND (@names::text[] IS NULL OR t.name = ANY (@names))
 	AND (@states::text[] IS NULL OR t.state = ANY (@states)) AND @survey IN ('', t.survey)
 	AND (@night = '' OR t.night = nullif(@night, '')::date) AND @model IN ('', m.name)
 	AND (@radius::float8 IS NULL OR t.tile_id IN (
-		SELECT o.tile_id FROM nightshift.cone_strips(@ra, @dec, @radius) s,
-		LATERAL (SELECT * FROM nightshift.observations o WHERE o.zone = s.zone AND o.ra >= s.ra_from AND o.ra < s.ra_to OFFSET 0) o
+		SELECT o.tile_id FROM internal.cone_strips(@ra, @dec, @radius) s,
+		LATERAL (SELECT * FROM internal.observations o WHERE o.zone = s.zone AND o.ra >= s.ra_from AND o.ra < s.ra_to OFFSET 0) o
 		WHERE public.separation(@ra, @dec, o.ra, o."dec") <= @radius))
 	AND (NOT @outdated OR t.objects IS NOT NULL AND coalesce(NOT m.champion,
-		EXISTS (SELECT FROM nightshift.models c WHERE c.champion AND c.kind = 'photoz' AND c.scope = t.survey)))
+		EXISTS (SELECT FROM internal.models c WHERE c.champion AND c.kind = 'photoz' AND c.scope = t.survey)))
 	ORDER BY t.announced_at DESC, t.tile_id DESC LIMIT nullif(@limit, 0)`
 
 func (f TileFilter) args() []any {
@@ -90,7 +90,7 @@ func (db *DB) TileDetails(ctx context.Context, name string) ([]json.RawMessage, 
 func (db *DB) CountTiles(ctx context.Context) (map[string]int, error) {
 	var counts map[string]int
 	err := db.pool.QueryRow(ctx, `SELECT coalesce(json_object_agg(state, n), '{}')
-		FROM (SELECT state, count(*) n FROM nightshift.tiles GROUP BY state) c`).Scan(&counts)
+		FROM (SELECT state, count(*) n FROM internal.tiles GROUP BY state) c`).Scan(&counts)
 	return counts, err
 }
 
@@ -105,8 +105,8 @@ func (db *DB) Requeue(ctx context.Context, f TileFilter, priority Priority) (int
 	for chunk := range slices.Chunk(ids, 500) {
 		err := db.transact(ctx, func(tx pgx.Tx) error {
 			// A row that is locked is being announced, and so queued, just now.
-			taken, err := column[int64](ctx, tx, `UPDATE nightshift.tiles SET state = 'queued', crashes = 0, revision = revision + 1
-				WHERE tile_id IN (SELECT tile_id FROM nightshift.tiles WHERE tile_id = ANY ($1) AND kind <> 'message'
+			taken, err := column[int64](ctx, tx, `UPDATE internal.tiles SET state = 'queued', crashes = 0, revision = revision + 1
+				WHERE tile_id IN (SELECT tile_id FROM internal.tiles WHERE tile_id = ANY ($1) AND kind <> 'message'
 				                  AND state NOT IN ('queued', 'running') FOR NO KEY UPDATE SKIP LOCKED)
 				RETURNING tile_id`, chunk)
 			if err != nil {
@@ -137,7 +137,7 @@ func (db *DB) Retract(ctx context.Context, f TileFilter, retracted bool) (int, e
 	changed := 0
 	for _, id := range ids {
 		err := db.transact(ctx, func(tx pgx.Tx) error {
-			tag, err := tx.Exec(ctx, `UPDATE nightshift.tiles SET retracted = $2 WHERE tile_id = $1 AND retracted <> $2`, id, retracted)
+			tag, err := tx.Exec(ctx, `UPDATE internal.tiles SET retracted = $2 WHERE tile_id = $1 AND retracted <> $2`, id, retracted)
 			if err != nil || tag.RowsAffected() == 0 {
 				return err
 			}
@@ -158,7 +158,7 @@ func (db *DB) Retract(ctx context.Context, f TileFilter, retracted bool) (int, e
 // PruneEstimates deletes the estimates that later ones have displaced, of one
 // model or, if model is empty, of all. It returns their number.
 func (db *DB) PruneEstimates(ctx context.Context, model string) (int64, error) {
-	tag, err := db.pool.Exec(ctx, `DELETE FROM nightshift.past_estimates
-		WHERE model_id IN (SELECT model_id FROM nightshift.models WHERE $1 IN ('', name))`, model)
+	tag, err := db.pool.Exec(ctx, `DELETE FROM internal.past_estimates
+		WHERE model_id IN (SELECT model_id FROM internal.models WHERE $1 IN ('', name))`, model)
 	return tag.RowsAffected(), err
 }

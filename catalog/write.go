@@ -63,8 +63,8 @@ func (db *DB) WriteTile(ctx context.Context, c *Claim, r *TileResult) error {
 		var model pgtype.Int4
 		var retracted bool
 		err := tx.QueryRow(ctx, `
-			UPDATE nightshift.tiles SET state = 'done', error = NULL, crashes = 0, finished_at = clock_timestamp(),
-				model_id = (SELECT model_id FROM nightshift.models WHERE name = $2), objects = $3, mjd = $4, night = $5,
+			UPDATE internal.tiles SET state = 'done', error = NULL, crashes = 0, finished_at = clock_timestamp(),
+				model_id = (SELECT model_id FROM internal.models WHERE name = $2), objects = $3, mjd = $4, night = $5,
 				ra = $6, "dec" = $7, area_deg2 = $8, corner_ra = $9, corner_dec = $10, bands = $11, seeing = $12, sky = $13,
 				zero_point = $14, depth = $15, dust = $16, flags = coalesce($17::text[], '{}')
 			WHERE tile_id = $1 RETURNING model_id, retracted`,
@@ -183,14 +183,14 @@ func clearTile(ctx context.Context, tx pgx.Tx, tile int64, model pgtype.Int4, fr
 		ids[i] = s.ID
 	}
 	var batch pgx.Batch
-	batch.Queue(`DELETE FROM nightshift.matches
-		WHERE observation_id = ANY (ARRAY(SELECT observation_id FROM nightshift.observations WHERE tile_id = $1))`, tile)
-	batch.Queue(`DELETE FROM nightshift.stamps WHERE tile_id = $1`, tile)
-	batch.Queue(`WITH gone AS (DELETE FROM nightshift.observations WHERE tile_id = $1 RETURNING *)
-		INSERT INTO nightshift.past_estimates
+	batch.Queue(`DELETE FROM internal.matches
+		WHERE observation_id = ANY (ARRAY(SELECT observation_id FROM internal.observations WHERE tile_id = $1))`, tile)
+	batch.Queue(`DELETE FROM internal.stamps WHERE tile_id = $1`, tile)
+	batch.Queue(`WITH gone AS (DELETE FROM internal.observations WHERE tile_id = $1 RETURNING *)
+		INSERT INTO internal.past_estimates
 		SELECT observation_id, tile_id, model_id, z_phot, z_err, z_baseline, zone, good, in_training, z_quantiles, flags
 		FROM gone WHERE model_id IS NOT NULL AND model_id IS DISTINCT FROM $2`, tile, model)
-	batch.Queue(`DELETE FROM nightshift.past_estimates
+	batch.Queue(`DELETE FROM internal.past_estimates
 		WHERE tile_id = $1 AND (model_id = $2 OR observation_id NOT IN (SELECT unnest($3::uuid[])))`, tile, model, ids)
 	return tx.SendBatch(ctx, &batch).Close()
 }

@@ -1,23 +1,23 @@
 -- +goose Up
 
 -- A column name means the same in every view, so its comment is written once.
-CREATE TABLE nightshift.glossary (
+CREATE TABLE internal.glossary (
     term    text PRIMARY KEY, -- "column", or "view.column" where one view differs
     unit    text,
     meaning text NOT NULL
 );
 
 -- The relations that are meant for astronomers, by qualified name.
-CREATE TABLE nightshift.described (name text PRIMARY KEY);
+CREATE TABLE internal.described (name text PRIMARY KEY);
 
 -- describe offers a relation to astronomers, and comments on it and each of its
 -- columns. A unit ends the comment, in square brackets; export reads it from there.
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.describe(relation regclass, about text) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE internal.describe(relation regclass, about text) LANGUAGE plpgsql AS $$
 DECLARE
     c record;
 BEGIN
-    INSERT INTO nightshift.described
+    INSERT INTO internal.described
     SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = describe.relation
     ON CONFLICT DO NOTHING;
     EXECUTE format('COMMENT ON %s %s IS %L',
@@ -27,7 +27,7 @@ BEGIN
         SELECT DISTINCT ON (a.attname) a.attname, g.meaning || coalesce(' [' || g.unit || ']', '') AS comment
         FROM pg_attribute a
         JOIN pg_class r ON r.oid = a.attrelid
-        JOIN nightshift.glossary g ON g.term IN (a.attname, r.relname || '.' || a.attname)
+        JOIN internal.glossary g ON g.term IN (a.attname, r.relname || '.' || a.attname)
         WHERE a.attrelid = relation AND a.attnum > 0
         ORDER BY a.attname, length(g.term) DESC
     LOOP
@@ -36,7 +36,7 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
-CREATE TABLE nightshift.flags (
+CREATE TABLE internal.flags (
     applies_to text    NOT NULL,
     flag       text    NOT NULL,
     spoils     boolean NOT NULL,
@@ -44,9 +44,9 @@ CREATE TABLE nightshift.flags (
     PRIMARY KEY (applies_to, flag)
 );
 
-CREATE VIEW public.flags AS SELECT applies_to, flag, spoils, meaning FROM nightshift.flags;
+CREATE VIEW public.flags AS SELECT applies_to, flag, spoils, meaning FROM internal.flags;
 
-INSERT INTO nightshift.glossary VALUES
+INSERT INTO internal.glossary VALUES
     ('applies_to', NULL, 'The view whose flags column can hold this flag.'),
     ('flag', NULL, 'Name of the flag.'),
     ('spoils', NULL, 'Whether a row with this flag stops being good.'),
@@ -54,4 +54,4 @@ INSERT INTO nightshift.glossary VALUES
     ('flags', NULL, 'Names of the warnings that apply; the view flags explains each.'),
     ('good', NULL, 'True if no flag spoils the estimate. Select on this for science.');
 
-CALL nightshift.describe('public.flags', 'One row for each flag that a galaxy, tile or cosmology row can carry.');
+CALL internal.describe('public.flags', 'One row for each flag that a galaxy, tile or cosmology row can carry.');

@@ -1,6 +1,6 @@
 -- +goose Up
 
-CREATE TABLE nightshift.tiles (
+CREATE TABLE internal.tiles (
     tile_id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     kind         text        NOT NULL CHECK (kind IN ('tile', 'map', 'message')),
     survey       text        NOT NULL, -- empty for a map or a message
@@ -18,7 +18,7 @@ CREATE TABLE nightshift.tiles (
     announced_at timestamptz NOT NULL DEFAULT now(),
     finished_at  timestamptz,
     retracted    boolean     NOT NULL DEFAULT false,
-    model_id     integer     REFERENCES nightshift.models,
+    model_id     integer     REFERENCES internal.models,
     objects      integer,
     mjd          double precision,
     night        date,
@@ -36,12 +36,12 @@ CREATE TABLE nightshift.tiles (
     flags        text[]      NOT NULL DEFAULT '{}',
     UNIQUE (name, survey, kind)
 );
-CREATE INDEX ON nightshift.tiles (state) WHERE state <> 'done';
-CREATE INDEX ON nightshift.tiles (night);
+CREATE INDEX ON internal.tiles (state) WHERE state <> 'done';
+CREATE INDEX ON internal.tiles (night);
 
 -- Files that came as the value of a message.
-CREATE TABLE nightshift.payloads (
-    tile_id bigint NOT NULL REFERENCES nightshift.tiles,
+CREATE TABLE internal.payloads (
+    tile_id bigint NOT NULL REFERENCES internal.tiles,
     band    text   NOT NULL,
     data    bytea  NOT NULL,
     PRIMARY KEY (tile_id, band)
@@ -54,13 +54,13 @@ SELECT t.name AS tile, t.kind, nullif(t.survey, '') AS survey, t.state, t.error,
        -- A signed URL's query is a secret.
        regexp_replace(t.inputs::text, '("https?://[^"?]*)\?([^"\\]|\\.)*"', '\1"', 'gi')::jsonb AS files,
        t.announced_at, t.finished_at
-FROM nightshift.tiles t LEFT JOIN nightshift.models m USING (model_id);
+FROM internal.tiles t LEFT JOIN internal.models m USING (model_id);
 
 CREATE VIEW public.footprint AS
 SELECT name AS tile, survey, night, ra, "dec", corner_ra, corner_dec, area_deg2, flags = '{}' AS good
-FROM nightshift.tiles WHERE corner_ra IS NOT NULL AND NOT retracted;
+FROM internal.tiles WHERE corner_ra IS NOT NULL AND NOT retracted;
 
-INSERT INTO nightshift.glossary VALUES
+INSERT INTO internal.glossary VALUES
     ('tile', NULL, 'Name of the tile; see the view tiles for its files, conditions and dust source.'),
     ('tiles.tile', NULL, 'Name of the tile or map; for an unreadable message, its topic, partition and offset.'),
     ('tiles.kind', NULL, 'tile, map, or message for an announcement that could not be understood.'),
@@ -87,5 +87,5 @@ INSERT INTO nightshift.glossary VALUES
     ('finished_at', NULL, 'When the latest attempt ended.'),
     ('footprint.good', NULL, 'True if the tile is within its survey''s limits of seeing and depth.');
 
-CALL nightshift.describe('public.tiles', 'The ledger: one row for each tile or map that was announced.');
-CALL nightshift.describe('public.footprint', 'One row for each tile whose galaxies are in the catalog. Tiles may overlap.');
+CALL internal.describe('public.tiles', 'The ledger: one row for each tile or map that was announced.');
+CALL internal.describe('public.footprint', 'One row for each tile whose galaxies are in the catalog. Tiles may overlap.');

@@ -2,24 +2,24 @@
 
 -- The sky is cut into declination zones 0.05 degrees high (Gray et al. 2007).
 -- In an index on (zone, ra), any small region is a few short ranges.
-CREATE FUNCTION nightshift.zone("dec" double precision) RETURNS smallint
+CREATE FUNCTION internal.zone("dec" double precision) RETURNS smallint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN floor((least(greatest("dec", -90), 90) + 90) * 20)::smallint;
 
 -- slots names the band of each element of a survey's magnitude arrays. It
 -- begins with u, g, r, i, z and only ever grows.
-CREATE TABLE nightshift.surveys (
+CREATE TABLE internal.surveys (
     survey text PRIMARY KEY,
     slots  text[] NOT NULL
 );
 
-CREATE SEQUENCE nightshift.object_ids;
+CREATE SEQUENCE internal.object_ids;
 
 -- One row for each source on each tile, with its current estimate, so that a
 -- search reads one table. It has no foreign keys, which would halve the speed
 -- of a load. Every key of the large tables holds zone, so that Citus can
 -- distribute them by it. Columns are ordered by alignment.
-CREATE TABLE nightshift.observations (
+CREATE TABLE internal.observations (
     observation_id uuid             NOT NULL,
     tile_id        bigint           NOT NULL,
     object_id      bigint           NOT NULL,
@@ -55,21 +55,21 @@ CREATE TABLE nightshift.observations (
 DO $$
 BEGIN
     FOR i IN 0..7 LOOP
-        EXECUTE format('CREATE TABLE nightshift.observations_%s PARTITION OF nightshift.observations FOR VALUES FROM (%s) TO (%s)',
-            i, nightshift.zone(asind(i / 4.0 - 1)), nightshift.zone(asind((i + 1) / 4.0 - 1)) + (i = 7)::int);
+        EXECUTE format('CREATE TABLE internal.observations_%s PARTITION OF internal.observations FOR VALUES FROM (%s) TO (%s)',
+            i, internal.zone(asind(i / 4.0 - 1)), internal.zone(asind((i + 1) / 4.0 - 1)) + (i = 7)::int);
     END LOOP;
 END $$;
 -- +goose StatementEnd
 
-CREATE INDEX ON nightshift.observations (zone, ra, "dec");
-CREATE INDEX ON nightshift.observations (object_id);
-CREATE INDEX ON nightshift.observations (tile_id);
-CREATE INDEX ON nightshift.observations (source_id) WHERE source_id IS NOT NULL;
-CREATE INDEX ON nightshift.observations (source_name) WHERE source_name IS NOT NULL;
-CREATE INDEX ON nightshift.observations (z_spec) WHERE z_spec IS NOT NULL;
+CREATE INDEX ON internal.observations (zone, ra, "dec");
+CREATE INDEX ON internal.observations (object_id);
+CREATE INDEX ON internal.observations (tile_id);
+CREATE INDEX ON internal.observations (source_id) WHERE source_id IS NOT NULL;
+CREATE INDEX ON internal.observations (source_name) WHERE source_name IS NOT NULL;
+CREATE INDEX ON internal.observations (z_spec) WHERE z_spec IS NOT NULL;
 
 -- Estimates that a later model displaced, until an operator prunes them.
-CREATE TABLE nightshift.past_estimates (
+CREATE TABLE internal.past_estimates (
     observation_id uuid     NOT NULL,
     tile_id        bigint   NOT NULL,
     model_id       integer  NOT NULL,
@@ -83,9 +83,9 @@ CREATE TABLE nightshift.past_estimates (
     flags          text[]   NOT NULL,
     PRIMARY KEY (observation_id, zone, model_id)
 );
-CREATE INDEX ON nightshift.past_estimates (tile_id);
+CREATE INDEX ON internal.past_estimates (tile_id);
 
-CREATE TABLE nightshift.merged_objects (
+CREATE TABLE internal.merged_objects (
     object_id   bigint PRIMARY KEY,
     merged_into bigint NOT NULL
 );
@@ -98,9 +98,9 @@ SELECT o.observation_id, o.object_id, o.best, o.source_id, o.source_name, t.surv
        o.mag_err[4] AS mag_err_i, o.mag_err[5] AS mag_err_z,
        o.petro_radius, o.ebv, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.z_spec, o.in_training,
        o.flags, o.good, m.name AS model, o.healpix, o.zone, o.mag AS mags, o.mag_err AS mag_errs
-FROM nightshift.observations o
-LEFT JOIN nightshift.tiles t ON t.tile_id = o.tile_id
-LEFT JOIN nightshift.models m ON m.model_id = o.model_id;
+FROM internal.observations o
+LEFT JOIN internal.tiles t ON t.tile_id = o.tile_id
+LEFT JOIN internal.models m ON m.model_id = o.model_id;
 
 CREATE VIEW public.galaxies AS
 SELECT object_id, source_id, survey, ra, "dec", tile, mjd,
@@ -112,14 +112,14 @@ FROM public.observations WHERE best;
 CREATE VIEW public.photoz_estimates AS
 SELECT o.object_id, m.name AS model, e.current, e.z_phot, e.z_err, e.z_quantiles, e.z_baseline,
        o.z_spec, e.in_training, e.flags, e.good
-FROM nightshift.observations o,
+FROM internal.observations o,
 LATERAL (
     SELECT true AS current, o.model_id, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.in_training, o.flags, o.good
     UNION ALL
     SELECT false, p.model_id, p.z_phot, p.z_err, p.z_quantiles, p.z_baseline, p.in_training, p.flags, p.good
-    FROM nightshift.past_estimates p WHERE (p.observation_id, p.zone) = (o.observation_id, o.zone)
+    FROM internal.past_estimates p WHERE (p.observation_id, p.zone) = (o.observation_id, o.zone)
 ) e
-JOIN nightshift.models m ON m.model_id = e.model_id
+JOIN internal.models m ON m.model_id = e.model_id
 WHERE o.best;
 
 -- +goose StatementBegin
@@ -129,15 +129,15 @@ BEGIN ATOMIC
     WITH RECURSIVE chain (id) AS (
         SELECT current_object_id.object_id
         UNION
-        SELECT m.merged_into FROM chain JOIN nightshift.merged_objects m ON m.object_id = chain.id
+        SELECT m.merged_into FROM chain JOIN internal.merged_objects m ON m.object_id = chain.id
     )
-    SELECT min(id) FROM chain WHERE NOT EXISTS (SELECT FROM nightshift.merged_objects m WHERE m.object_id = chain.id);
+    SELECT min(id) FROM chain WHERE NOT EXISTS (SELECT FROM internal.merged_objects m WHERE m.object_id = chain.id);
 END;
 -- +goose StatementEnd
 COMMENT ON FUNCTION public.current_object_id IS
     'The object_id that an object has today: the same, unless it was merged into another object.';
 
-INSERT INTO nightshift.glossary VALUES
+INSERT INTO internal.glossary VALUES
     ('object_id', NULL, 'Identifier of the object, given at first sight and never reused. After a merge, current_object_id() leads from the retired one to its heir.'),
     ('observation_id', NULL, 'Identifier of the observation, derived from survey, tile and source.'),
     ('best', NULL, 'Whether this is the observation that galaxies shows for its object.'),
@@ -158,9 +158,9 @@ INSERT INTO nightshift.glossary VALUES
     ('current', NULL, 'Whether this is the estimate that galaxies shows.');
 
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.define_bands(bands text[])
+CREATE PROCEDURE internal.define_bands(bands text[])
 BEGIN ATOMIC
-    INSERT INTO nightshift.glossary
+    INSERT INTO internal.glossary
     SELECT prefix || band, 'mag', format(meaning, band)
     FROM unnest(bands) band, (VALUES
         ('mag_', 'Dereddened model magnitude in the survey''s %s band.'),
@@ -168,9 +168,9 @@ BEGIN ATOMIC
     ON CONFLICT DO NOTHING;
 END;
 -- +goose StatementEnd
-CALL nightshift.define_bands('{u,g,r,i,z}');
+CALL internal.define_bands('{u,g,r,i,z}');
 
-CALL nightshift.describe('public.galaxies',
+CALL internal.describe('public.galaxies',
     'Start here: one row for each object of each survey, from its best observation. Select WHERE good; search with cone(), sky_box(), sky_polygon(), nearest() and crossmatch().');
-CALL nightshift.describe('public.observations', 'One row for each time that an object was measured on a tile.');
-CALL nightshift.describe('public.photoz_estimates', 'One row for each object and each model that has scored its best observation.');
+CALL internal.describe('public.observations', 'One row for each time that an object was measured on a tile.');
+CALL internal.describe('public.photoz_estimates', 'One row for each object and each model that has scored its best observation.');

@@ -14,7 +14,7 @@ COMMENT ON FUNCTION public.separation IS 'Angle between two positions given in d
 -- cone_strips covers a cone with strips, each from ra_from up to but not
 -- including ra_to. ROWS is that of a small cone, which is where planning matters.
 -- +goose StatementBegin
-CREATE FUNCTION nightshift.cone_strips(ra double precision, "dec" double precision, radius double precision)
+CREATE FUNCTION internal.cone_strips(ra double precision, "dec" double precision, radius double precision)
 RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS $$
 DECLARE
@@ -34,7 +34,7 @@ BEGIN
     FOR turn IN floor((ra - half) / 360) .. ceil((ra + half) / 360) - 1 LOOP
         ra_from := ra - half - 360 * turn;
         ra_to := ra + half - 360 * turn;
-        -- nightshift.zone, spelt out: readers cannot look names up in that schema.
+        -- internal.zone, spelt out: readers cannot look names up in that schema.
         FOR z IN floor(("dec" - radius + 90) * 20 - 1e-6) .. floor(("dec" + radius + 90) * 20 + 1e-6) LOOP
             zone := z;
             RETURN NEXT;
@@ -44,7 +44,7 @@ END $$;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
-CREATE FUNCTION nightshift.box_strips(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
+CREATE FUNCTION internal.box_strips(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
 RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 10 AS $$
 BEGIN
@@ -71,14 +71,14 @@ END $$;
 -- polygon_view sees a polygon from the centre of the sphere, where great
 -- circles are straight lines: its outline on the plane that touches the sky at
 -- the mean of its vertices, and the cone around that point that holds it.
-CREATE FUNCTION nightshift.tangent(ra0 double precision, dec0 double precision, ra double precision, "dec" double precision)
+CREATE FUNCTION internal.tangent(ra0 double precision, dec0 double precision, ra double precision, "dec" double precision)
 RETURNS point LANGUAGE sql IMMUTABLE PARALLEL SAFE
 -- Scaled to arcseconds, since the geometric operators round at 1e-6.
 RETURN point(cosd("dec") * sind(ra - ra0), cosd(dec0) * sind("dec") - sind(dec0) * cosd("dec") * cosd(ra - ra0))
      * point(206264.8 / (sind(dec0) * sind("dec") + cosd(dec0) * cosd("dec") * cosd(ra - ra0)), 0);
 
 -- +goose StatementBegin
-CREATE FUNCTION nightshift.polygon_view(ras double precision[], decs double precision[],
+CREATE FUNCTION internal.polygon_view(ras double precision[], decs double precision[],
     OUT ra double precision, OUT "dec" double precision, OUT radius double precision, OUT outline polygon)
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SECURITY DEFINER SET search_path = '' SET extra_float_digits = 1 AS $$
 BEGIN
@@ -91,7 +91,7 @@ BEGIN
             USING ERRCODE = 'invalid_parameter_value',
                   HINT = 'Give an array of right ascensions and an array of as many declinations, in degrees.';
     END IF;
-    SELECT string_agg(nightshift.tangent(ra, "dec", a, d)::text, ',' ORDER BY n)::polygon INTO outline
+    SELECT string_agg(internal.tangent(ra, "dec", a, d)::text, ',' ORDER BY n)::polygon INTO outline
     FROM unnest(ras, decs) WITH ORDINALITY v (a, d, n);
 END $$;
 -- +goose StatementEnd
@@ -99,13 +99,13 @@ END $$;
 -- create_searches defines the searches over the galaxies of a schema: the live
 -- catalog's here, and later each release's.
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.create_searches(schema name) LANGUAGE plpgsql AS $create$
+CREATE PROCEDURE internal.create_searches(schema name) LANGUAGE plpgsql AS $create$
 BEGIN
     EXECUTE format($ddl$
     CREATE FUNCTION %1$I.cone(ra double precision, "dec" double precision, radius_deg double precision)
     RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
     BEGIN ATOMIC
-        SELECT g.* FROM nightshift.cone_strips(cone.ra, cone."dec", radius_deg) s,
+        SELECT g.* FROM internal.cone_strips(cone.ra, cone."dec", radius_deg) s,
         LATERAL (
             SELECT * FROM %1$I.galaxies g
             WHERE g.zone = s.zone AND g.ra >= s.ra_from AND g.ra < s.ra_to
@@ -119,7 +119,7 @@ BEGIN
     CREATE FUNCTION %1$I.sky_box(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
     RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
     BEGIN ATOMIC
-        SELECT g.* FROM nightshift.box_strips(ra_min, ra_max, dec_min, dec_max) s,
+        SELECT g.* FROM internal.box_strips(ra_min, ra_max, dec_min, dec_max) s,
         LATERAL (
             SELECT * FROM %1$I.galaxies g
             WHERE g.zone = s.zone AND g.ra BETWEEN s.ra_from AND s.ra_to AND g."dec" BETWEEN dec_min AND dec_max
@@ -132,9 +132,9 @@ BEGIN
     CREATE FUNCTION %1$I.sky_polygon(ras double precision[], decs double precision[])
     RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
     BEGIN ATOMIC
-        SELECT g.* FROM nightshift.polygon_view(ras, decs) p,
+        SELECT g.* FROM internal.polygon_view(ras, decs) p,
         LATERAL (SELECT * FROM %1$I.cone(p.ra, p."dec", p.radius) OFFSET 0) g
-        WHERE p.outline @> nightshift.tangent(p.ra, p."dec", g.ra, g."dec");
+        WHERE p.outline @> internal.tangent(p.ra, p."dec", g.ra, g."dec");
     END;
     COMMENT ON FUNCTION %1$I.sky_polygon IS
         'The galaxies inside a polygon whose sides are great circles. Give its vertices in order, in degrees.';
@@ -164,7 +164,7 @@ BEGIN
 END $create$;
 -- +goose StatementEnd
 
-CALL nightshift.create_searches('public');
+CALL internal.create_searches('public');
 
 -- +goose StatementBegin
 CREATE FUNCTION public.healpix_at(healpix integer, nside integer) RETURNS integer

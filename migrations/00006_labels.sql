@@ -1,6 +1,6 @@
 -- +goose Up
 
-CREATE TABLE nightshift.label_batches (
+CREATE TABLE internal.label_batches (
     batch_id    integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name        text        NOT NULL,
     survey      text        NOT NULL, -- whose identifiers source_id holds
@@ -9,54 +9,54 @@ CREATE TABLE nightshift.label_batches (
     imported_at timestamptz NOT NULL DEFAULT now()
 );
 
-CREATE TABLE nightshift.labels (
+CREATE TABLE internal.labels (
     label_id    bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- A digest of identifier, position and redshift, so that an import can be repeated.
     digest      uuid    NOT NULL UNIQUE,
-    batch_id    integer NOT NULL REFERENCES nightshift.label_batches,
+    batch_id    integer NOT NULL REFERENCES internal.label_batches,
     source_id   bigint,
     source_name text,
     -- NULL for a label that came with an identifier alone, until its source is seen.
     ra          double precision,
     "dec"       double precision,
-    zone        smallint GENERATED ALWAYS AS (CASE WHEN "dec" IS NOT NULL THEN nightshift.zone("dec") END) STORED,
+    zone        smallint GENERATED ALWAYS AS (CASE WHEN "dec" IS NOT NULL THEN internal.zone("dec") END) STORED,
     z           real    NOT NULL,
     z_err       real
 );
-CREATE INDEX ON nightshift.labels (zone, ra);
-CREATE INDEX ON nightshift.labels (batch_id);
-CREATE INDEX ON nightshift.labels (source_id) WHERE ra IS NULL;
-CREATE INDEX ON nightshift.labels (source_name) WHERE ra IS NULL;
+CREATE INDEX ON internal.labels (zone, ra);
+CREATE INDEX ON internal.labels (batch_id);
+CREATE INDEX ON internal.labels (source_id) WHERE ra IS NULL;
+CREATE INDEX ON internal.labels (source_name) WHERE ra IS NULL;
 
 -- On each tile a label belongs to at most one observation.
-CREATE TABLE nightshift.matches (
+CREATE TABLE internal.matches (
     label_id       bigint   NOT NULL,
     tile_id        bigint   NOT NULL,
     observation_id uuid     NOT NULL,
     zone           smallint NOT NULL,
     PRIMARY KEY (label_id, tile_id)
 );
-CREATE INDEX ON nightshift.matches (observation_id);
+CREATE INDEX ON internal.matches (observation_id);
 
 -- The pixels of labelled observations, exactly as the network was served them.
-CREATE TABLE nightshift.stamps (
+CREATE TABLE internal.stamps (
     observation_id uuid   PRIMARY KEY,
     tile_id        bigint NOT NULL,
     pixels         bytea  NOT NULL
 );
-ALTER TABLE nightshift.stamps ALTER pixels SET STORAGE EXTERNAL; -- noise does not compress
-CREATE INDEX ON nightshift.stamps (tile_id);
+ALTER TABLE internal.stamps ALTER pixels SET STORAGE EXTERNAL; -- noise does not compress
+CREATE INDEX ON internal.stamps (tile_id);
 
 -- show_labels gives each observation that these labels match its z_spec: that
 -- of a trusted label first, then of an accepted one, then the earliest.
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.show_labels(ids bigint[], only_tile bigint DEFAULT NULL) LANGUAGE sql AS $$
-    UPDATE nightshift.observations o SET (label_id, z_spec) = (
+CREATE PROCEDURE internal.show_labels(ids bigint[], only_tile bigint DEFAULT NULL) LANGUAGE sql AS $$
+    UPDATE internal.observations o SET (label_id, z_spec) = (
         SELECT l.label_id, l.z
-        FROM nightshift.matches m JOIN nightshift.labels l USING (label_id) JOIN nightshift.label_batches b USING (batch_id)
+        FROM internal.matches m JOIN internal.labels l USING (label_id) JOIN internal.label_batches b USING (batch_id)
         WHERE m.observation_id = o.observation_id AND b.state NOT IN ('held', 'rejected')
         ORDER BY b.state <> 'trusted', b.state <> 'accepted', l.label_id LIMIT 1)
-    FROM (SELECT DISTINCT observation_id, zone FROM nightshift.matches
+    FROM (SELECT DISTINCT observation_id, zone FROM internal.matches
           WHERE label_id = ANY (ids) AND tile_id = coalesce(only_tile, tile_id)) touched
     WHERE (o.observation_id, o.zone) = (touched.observation_id, touched.zone);
 $$;
@@ -65,35 +65,35 @@ $$;
 -- match_labels gives each label, on each tile, the observation within an
 -- arcsecond that has its identifier or else is nearest.
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.match_labels(ids bigint[], only_tile bigint DEFAULT NULL) LANGUAGE sql AS $$
-    INSERT INTO nightshift.matches
+CREATE PROCEDURE internal.match_labels(ids bigint[], only_tile bigint DEFAULT NULL) LANGUAGE sql AS $$
+    INSERT INTO internal.matches
     SELECT DISTINCT ON (l.label_id, o.tile_id) l.label_id, o.tile_id, o.observation_id, o.zone
-    FROM nightshift.labels l, nightshift.cone_strips(l.ra, l."dec", 1 / 3600.0) s,
-    LATERAL (SELECT * FROM nightshift.observations o
+    FROM internal.labels l, internal.cone_strips(l.ra, l."dec", 1 / 3600.0) s,
+    LATERAL (SELECT * FROM internal.observations o
              WHERE o.zone = s.zone AND o.ra >= s.ra_from AND o.ra < s.ra_to OFFSET 0) o
     WHERE l.label_id = ANY (ids) AND o.tile_id = coalesce(only_tile, o.tile_id)
       AND public.separation(l.ra, l."dec", o.ra, o."dec") <= 1 / 3600.0
     ORDER BY l.label_id, o.tile_id, (l.source_id = o.source_id OR l.source_name = o.source_name) IS NOT TRUE,
              public.separation(l.ra, l."dec", o.ra, o."dec"), o.observation_id
     ON CONFLICT DO NOTHING;
-    CALL nightshift.show_labels(ids, only_tile);
+    CALL internal.show_labels(ids, only_tile);
 $$;
 -- +goose StatementEnd
 
 CREATE VIEW public.label_batches AS
 SELECT batch_id AS batch, name AS file, survey, state, reason, imported_at,
-       (SELECT count(*) FROM nightshift.labels l WHERE l.batch_id = b.batch_id) AS labels
-FROM nightshift.label_batches b;
+       (SELECT count(*) FROM internal.labels l WHERE l.batch_id = b.batch_id) AS labels
+FROM internal.label_batches b;
 
 CREATE VIEW public.labels AS
 SELECT l.label_id, l.source_id, l.source_name, l.ra, l."dec", l.z AS z_spec, l.z_err AS z_spec_err,
        l.batch_id AS batch, b.state,
-       (SELECT o.object_id FROM nightshift.matches m
-        JOIN nightshift.observations o USING (observation_id, zone) JOIN nightshift.tiles t ON t.tile_id = m.tile_id
+       (SELECT o.object_id FROM internal.matches m
+        JOIN internal.observations o USING (observation_id, zone) JOIN internal.tiles t ON t.tile_id = m.tile_id
         WHERE m.label_id = l.label_id ORDER BY t.survey <> b.survey, NOT o.best, o.object_id LIMIT 1) AS object_id
-FROM nightshift.labels l JOIN nightshift.label_batches b USING (batch_id);
+FROM internal.labels l JOIN internal.label_batches b USING (batch_id);
 
-INSERT INTO nightshift.glossary VALUES
+INSERT INTO internal.glossary VALUES
     ('label_id', NULL, 'Identifier of the label.'),
     ('z_spec_err', NULL, 'One-sigma error of z_spec.'),
     ('batch', NULL, 'Number of the import; see the view label_batches.'),
@@ -103,5 +103,5 @@ INSERT INTO nightshift.glossary VALUES
     ('state', NULL, 'Of the batch: pending (not yet checked), accepted, trusted, held (implausible) or rejected. Held and rejected labels are not used.'),
     ('labels.object_id', NULL, 'The galaxy that the label matches, or NULL while there is none.');
 
-CALL nightshift.describe('public.labels', 'One row for each spectroscopic redshift.');
-CALL nightshift.describe('public.label_batches', 'One row for each imported file of spectroscopic redshifts.');
+CALL internal.describe('public.labels', 'One row for each spectroscopic redshift.');
+CALL internal.describe('public.label_batches', 'One row for each imported file of spectroscopic redshifts.');

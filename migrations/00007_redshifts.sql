@@ -25,7 +25,7 @@ RETURN float8larger(0, public.z_cdf(z_quantiles, z_max) - public.z_cdf(z_quantil
 COMMENT ON FUNCTION public.z_probability IS 'The probability that the redshift lies between z_min and z_max.';
 
 -- +goose StatementBegin
-CREATE FUNCTION nightshift.stack(state double precision[], z_quantiles real[], z_min double precision, z_max double precision, bins integer)
+CREATE FUNCTION internal.stack(state double precision[], z_quantiles real[], z_min double precision, z_max double precision, bins integer)
 RETURNS double precision[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
     width double precision;
@@ -55,12 +55,12 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
-CREATE FUNCTION nightshift.add_stacks(a double precision[], b double precision[])
+CREATE FUNCTION internal.add_stacks(a double precision[], b double precision[])
 RETURNS double precision[] LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN ARRAY(SELECT x + y FROM unnest(a, b) WITH ORDINALITY pair (x, y, n) ORDER BY n);
 
 CREATE AGGREGATE public.stacked_nz(z_quantiles real[], z_min double precision, z_max double precision, bins integer) (
-    SFUNC = nightshift.stack, STYPE = double precision[], COMBINEFUNC = nightshift.add_stacks, PARALLEL = SAFE);
+    SFUNC = internal.stack, STYPE = double precision[], COMBINEFUNC = internal.add_stacks, PARALLEL = SAFE);
 COMMENT ON AGGREGATE public.stacked_nz(real[], double precision, double precision, integer) IS
     'The expected number of galaxies in each of equal bins from z_min to z_max: the sum of their redshift distributions.';
 
@@ -83,7 +83,7 @@ SELECT model, count(*) AS galaxies, avg(r.dz) AS bias,
        avg((tail <= 0.475)::int)::double precision AS coverage_95
 FROM residuals r JOIN medians m USING (model) GROUP BY model;
 
-INSERT INTO nightshift.glossary VALUES
+INSERT INTO internal.glossary VALUES
     ('galaxies', NULL, 'Number of galaxies.'),
     ('bias', NULL, 'Mean of dz = (z_phot - z_spec) / (1 + z_spec).'),
     ('nmad', NULL, '1.4826 times the median absolute deviation of dz.'),
@@ -92,5 +92,5 @@ INSERT INTO nightshift.glossary VALUES
     ('coverage_68', NULL, 'Share of z_spec inside the central 68% interval.'),
     ('coverage_95', NULL, 'Share of z_spec inside the central 95% interval.');
 
-CALL nightshift.describe('public.model_accuracy',
+CALL internal.describe('public.model_accuracy',
     'One row for each model: its accuracy on good galaxies with a z_spec, leaving out those that it is known to have been trained on.');

@@ -4,7 +4,7 @@
 -- the role nightshift_reader, which has no password until an operator sets one,
 -- limits its statements, and lets it read the views and releases.
 -- +goose StatementBegin
-CREATE PROCEDURE nightshift.grant_access() LANGUAGE plpgsql AS $$
+CREATE PROCEDURE internal.grant_access() LANGUAGE plpgsql AS $$
 DECLARE
     target text;
 BEGIN
@@ -26,13 +26,13 @@ BEGIN
         WHEN duplicate_object OR unique_violation THEN NULL; -- another database's daemon made it
     END;
     FOR target IN
-        SELECT name FROM nightshift.described
+        SELECT name FROM internal.described
         WHERE NOT has_table_privilege('nightshift_reader', to_regclass(name), 'SELECT')
     LOOP
         EXECUTE format('GRANT SELECT ON %s TO nightshift_reader', target);
     END LOOP;
     FOR target IN
-        SELECT 'release_' || name FROM nightshift.releases
+        SELECT 'release_' || name FROM internal.releases
         WHERE NOT has_schema_privilege('nightshift_reader', to_regnamespace('release_' || name), 'USAGE')
     LOOP
         EXECUTE format('GRANT USAGE ON SCHEMA %I TO nightshift_reader', target);

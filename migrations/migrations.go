@@ -1,6 +1,6 @@
 // Package migrations holds the catalog's schema as numbered SQL files.
 //
-// Tables live in the private schema "nightshift". What astronomers use, views
+// Tables live in the private schema "internal". What astronomers use, views
 // and functions, lives in "public". A released file is never edited: a change
 // is a new file.
 package migrations
