@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +37,11 @@ func (e *env) createTable(path string, fields []table.Field) (*table.Writer, err
 	return table.Create(path, fields)
 }
 
-func writeScored(e *env, path string, p *survey.Profile, model *pipeline.Redshifts, parts ...scoredRows) error {
-	columns := scoredColumns(p, model, parts)
+// scoredShape says which of the optional columns the rows need.
+type scoredShape struct{ tiles, redshifts, textIDs bool }
+
+// writeScored writes the parts as they come, until one fails.
+func writeScored(e *env, path string, columns []scoredColumn, parts iter.Seq2[scoredRows, error]) error {
 	fields := make([]table.Field, len(columns))
 	for i, c := range columns {
 		fields[i] = c.Field
@@ -47,12 +51,14 @@ func writeScored(e *env, path string, p *survey.Profile, model *pipeline.Redshif
 		return err
 	}
 	defer w.Discard()
-	for _, part := range parts {
-		err := w.WriteRows(len(part.observations), func(i int, row *table.Row) {
-			for _, c := range columns {
-				c.fill(row, &part, i)
-			}
-		})
+	for part, err := range parts {
+		if err == nil {
+			err = w.WriteRows(len(part.observations), func(i int, row *table.Row) {
+				for c := range columns {
+					columns[c].fill(row, &part, i)
+				}
+			})
+		}
 		if err != nil {
 			return err
 		}
@@ -60,7 +66,22 @@ func writeScored(e *env, path string, p *survey.Profile, model *pipeline.Redshif
 	return w.Close()
 }
 
-func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, parts []scoredRows) (columns []scoredColumn) {
+// writeTiles writes the galaxies of tiles.
+func writeTiles(e *env, path string, p *survey.Profile, model *pipeline.Redshifts, parts ...scoredRows) error {
+	shape := scoredShape{tiles: true}
+	for _, part := range parts {
+		shape.textIDs = shape.textIDs || slices.ContainsFunc(part.observations, func(o catalog.Observation) bool { return isTextID(o.ID) })
+	}
+	return writeScored(e, path, scoredColumns(p, model, shape), func(yield func(scoredRows, error) bool) {
+		for _, part := range parts {
+			if !yield(part, nil) {
+				return
+			}
+		}
+	})
+}
+
+func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, shape scoredShape) (columns []scoredColumn) {
 	add := func(name, unit string, kind table.Kind, fill func(*table.Row, *scoredRows, int)) {
 		columns = append(columns, scoredColumn{table.Field{Name: name, Unit: unit, Kind: kind}, fill})
 	}
@@ -71,7 +92,7 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, parts []scoredR
 		add(name, "", kind, func(row *table.Row, part *scoredRows, i int) { row.Value(value(&part.observations[i])) })
 	}
 
-	if hasTextIDs(parts) {
+	if shape.textIDs {
 		other("source_id", table.Text, func(o *catalog.Observation) any { return o.ID })
 	} else {
 		other("source_id", table.Int64, func(o *catalog.Observation) any { return integerID(o.ID) })
@@ -79,7 +100,7 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, parts []scoredR
 	add("survey", "", table.Text, func(row *table.Row, _ *scoredRows, _ int) { row.Text(p.Name) })
 	number("ra", "deg", table.Float64, func(o *catalog.Observation) float64 { return o.RA })
 	number("dec", "deg", table.Float64, func(o *catalog.Observation) float64 { return o.Dec })
-	if slices.ContainsFunc(parts, func(part scoredRows) bool { return part.tile != "" }) {
+	if shape.tiles {
 		add("tile", "", table.Text, func(row *table.Row, part *scoredRows, _ int) { row.Text(part.tile) })
 		add("mjd", "d", table.Float64, func(row *table.Row, part *scoredRows, _ int) { row.Float(part.mjd) })
 	}
@@ -100,7 +121,7 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, parts []scoredR
 		})
 	}
 	number("z_baseline", "", table.Float32, func(o *catalog.Observation) float64 { return o.ZBaseline })
-	if parts[0].redshifts != nil {
+	if shape.redshifts {
 		add("z_spec", "", table.Float32, func(row *table.Row, part *scoredRows, i int) { row.Float(part.redshifts[i]) })
 	}
 	other("in_training", table.Bool, func(o *catalog.Observation) any {
@@ -121,19 +142,21 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, parts []scoredR
 
 // integerID returns an identifier as an int64 if it is exactly one, else nil.
 func integerID(id string) any {
-	if n, err := strconv.ParseInt(id, 10, 64); err == nil && strconv.FormatInt(n, 10) == id {
+	if n, ok := exactInteger(id); ok {
 		return n
 	}
 	return nil
 }
 
-func hasTextIDs(parts []scoredRows) bool {
-	for _, part := range parts {
-		for i := range part.observations {
-			if id := part.observations[i].ID; id != "" && integerID(id) == nil {
-				return true
-			}
-		}
+func exactInteger(id string) (int64, bool) {
+	if digits := strings.TrimPrefix(id, "-"); id != "0" && (digits == "" || digits[0] < '1') { // as in 007, +7 and -0
+		return 0, false
 	}
-	return false
+	n, err := strconv.ParseInt(id, 10, 64)
+	return n, err == nil
+}
+
+func isTextID(id string) bool {
+	_, isInteger := exactInteger(id)
+	return id != "" && !isInteger
 }

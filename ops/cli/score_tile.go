@@ -52,7 +52,7 @@ func (c *scoreCmd) scoreTiles(e *env, store *fetch.Store, tiles []announce.Messa
 	if len(tiles) == 1 && errs[0] != nil {
 		return errs[0]
 	}
-	return cmp.Or(writeScored(e, c.Out, scorer.Survey, scorer.Model, parts...), errors.Join(errs...))
+	return cmp.Or(writeTiles(e, c.Out, scorer.Survey, scorer.Model, parts...), errors.Join(errs...))
 }
 
 func scoreTile(e *env, store *fetch.Store, scorer pipeline.TileScorer, t announce.Message) (scoredRows, error) {

@@ -48,6 +48,9 @@ func openFITS(path string) (*Table, error) {
 // fitsTable reads the first table, passing over the one of metadata that
 // SExtractor puts before the catalogue.
 func fitsTable(file *fits.File) (*Table, error) {
+	if byColumn, _ := file.HDUs[0].Header.Bool("COLFITS"); byColumn {
+		return nil, errors.New("the file is TOPCAT's colfits, with each column in one cell: save it as fits")
+	}
 	objects := &fits.File{}
 	for _, hdu := range file.HDUs {
 		if hdu.IsTable() && hdu.Name() != "LDAC_IMHEAD" {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -140,8 +141,10 @@ func parse(data []byte) (*Table, error) {
 	case hasPrefix(data, "\xd0\xcf\x11\xe0"):
 		return nil, errWorkbook
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, err
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // Decoding copies, and only a byte order mark needs it.
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return nil, err
+		}
 	}
 	if len(data) > MaxBytes {
 		return nil, errTooLarge
