@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"nightshift/preprocess/fits"
@@ -14,25 +13,11 @@ import (
 	"nightshift/preprocess/testenv"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
-
 func TestSFDHasThePublishedValues(t *testing.T) {
 	folder, err := Open(testenv.Data(t, "dust"))
-	must(t, err)
+	testenv.Must(t, err)
 	pair, err := Open(testenv.Data(t, "dust", "SFD_dust_4096_sgp_strip.fits"))
-	must(t, err)
+	testenv.Must(t, err)
 	for _, c := range []struct {
 		m                       Map
 		ra, dec, ebv, tolerance float64
@@ -58,19 +43,19 @@ func smooth(ra, dec float64) float64 {
 
 func create(t *testing.T, path string, write func(*fits.Writer)) string {
 	out, err := os.Create(path)
-	must(t, err)
+	testenv.Must(t, err)
 	write(fits.NewWriter(out))
-	must(t, out.Close())
+	testenv.Must(t, out.Close())
 	return path
 }
 
 func writeHEALPix(t *testing.T, ordering, frame, unit string, value func(ra, dec float64) float64) string {
 	grid, err := healpix.NewMap(32)
-	must(t, err)
+	testenv.Must(t, err)
 	return create(t, filepath.Join(t.TempDir(), "map.fits"), func(w *fits.Writer) {
 		table, err := w.BeginTable(grid.Pixels(), []fits.Field{{Name: "T", Unit: unit, Type: fits.Float32}},
 			fits.Card{Key: "PIXTYPE", Value: "HEALPIX"}, fits.Card{Key: "ORDERING", Value: ordering}, fits.Card{Key: "COORDSYS", Value: frame})
-		must(t, err)
+		testenv.Must(t, err)
 		for pixel := range grid.Pixels() {
 			if ordering == "NESTED" {
 				pixel = grid.FromNested(pixel)
@@ -81,7 +66,7 @@ func writeHEALPix(t *testing.T, ordering, frame, unit string, value func(ra, dec
 			}
 			table.Float(value(lon, lat))
 		}
-		must(t, table.Close())
+		testenv.Must(t, table.Close())
 	})
 }
 
@@ -96,7 +81,7 @@ func writeSFD(t *testing.T) string {
 			pixels[i] = float32(smooth(sky.FromGalactic(math.Atan2(-n*y, x)/sky.Degree, n*math.Asin(1-x*x-y*y)/sky.Degree)))
 		}
 		create(t, filepath.Join(dir, "SFD_dust_256_"+name+".fits"), func(w *fits.Writer) {
-			must(t, w.Image([]int{side, side}, pixels, fits.Card{Key: "LAM_NSGP", Value: n}, fits.Card{Key: "LAM_SCAL", Value: side / 2},
+			testenv.Must(t, w.Image([]int{side, side}, pixels, fits.Card{Key: "LAM_NSGP", Value: n}, fits.Card{Key: "LAM_SCAL", Value: side / 2},
 				fits.Card{Key: "CRPIX1", Value: centre + 1}, fits.Card{Key: "CRPIX2", Value: centre + 1}))
 		})
 	}
@@ -121,7 +106,7 @@ func TestOneSkyInEveryForm(t *testing.T) {
 	}
 	for name, path := range paths {
 		m, err := Open(path)
-		must(t, err)
+		testenv.Must(t, err)
 		worst := 0.0
 		for _, p := range positions {
 			worst = max(worst, math.Abs(m.EBV(p[0], p[1])-smooth(p[0], p[1])))
@@ -142,7 +127,7 @@ func TestUnseenIsNoNumber(t *testing.T) {
 		}
 		return 0.1
 	}))
-	must(t, err)
+	testenv.Must(t, err)
 	if seen, edge, unseen := m.EBV(5, 20), m.EBV(5, -0.5), m.EBV(5, -20); math.Abs(seen-0.1) > 1e-7 || !math.IsNaN(edge) || !math.IsNaN(unseen) {
 		t.Errorf("got %v, %v at the edge, and %v beyond", seen, edge, unseen)
 	}
@@ -157,17 +142,17 @@ func TestWhatIsNoDustMapIsRefused(t *testing.T) {
 		"neither a HEALPix table": testenv.Data(t, "fits", "m13.fits"),
 	} {
 		_, err := Open(path)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
 func TestConstant(t *testing.T) {
 	m, err := Constant(0.1)
-	if must(t, err); m.EBV(1, 2) != 0.1 {
+	if testenv.Must(t, err); m.EBV(1, 2) != 0.1 {
 		t.Errorf("got %v", m.EBV(1, 2))
 	}
 	for _, ebv := range []float64{-0.1, math.NaN(), math.Inf(1)} {
 		_, err := Constant(ebv)
-		wantError(t, err, "0 or more")
+		testenv.WantError(t, err, "0 or more")
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"nightshift/preprocess/testenv"
 )
 
 var (
@@ -33,15 +35,15 @@ func TestFetchKeepsARightFileAndReplacesAWrongOne(t *testing.T) {
 		t.Helper()
 		var told []int
 		fetched, err := download.Fetch(t.Context(), server.URL+"/maps", dir, func(mib int) { told = append(told, mib) })
-		must(t, err)
+		testenv.Must(t, err)
 		got, err := os.ReadFile(path)
-		if must(t, err); fetched != wantFetched || requests.Load() != wantRequests || !bytes.Equal(got, content) || fetched && !slices.Equal(told, []int{0, 1, 2}) {
+		if testenv.Must(t, err); fetched != wantFetched || requests.Load() != wantRequests || !bytes.Equal(got, content) || fetched && !slices.Equal(told, []int{0, 1, 2}) {
 			t.Errorf("fetched is %v after %d requests, with %d bytes and progress %v", fetched, requests.Load(), len(got), told)
 		}
 	}
 	fetch(true, 1)
 	fetch(false, 1)
-	must(t, os.Truncate(path, 100))
+	testenv.Must(t, os.Truncate(path, 100))
 	fetch(true, 2)
 }
 
@@ -67,7 +69,7 @@ func TestFailedFetchLeavesNothing(t *testing.T) {
 		server, dir := httptest.NewServer(c.serve), t.TempDir()
 		_, err := download.Fetch(ctx, server.URL, dir, func(int) {})
 		server.Close()
-		wantError(t, err, c.want)
+		testenv.WantError(t, err, c.want)
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
 			t.Errorf("%s: left %v", c.want, left)
 		}

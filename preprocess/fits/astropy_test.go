@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"nightshift/preprocess/fits"
@@ -28,13 +27,13 @@ type astropyRead struct {
 
 func TestValuesAreAstropys(t *testing.T) {
 	others, err := filepath.Glob(testenv.Data(t, "fits", "*.fits*"))
-	must(t, err)
+	testenv.Must(t, err)
 	dir := t.TempDir()
 	if out, err := exec.CommandContext(t.Context(), testenv.Python(t), append([]string{"testdata/astropy_reads.py", dir}, others...)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	var reads []astropyRead
-	must(t, json.Unmarshal(readFile(t, filepath.Join(dir, "reads.json")), &reads))
+	testenv.Must(t, json.Unmarshal(readFile(t, filepath.Join(dir, "reads.json")), &reads))
 	for _, path := range others {
 		if !slices.ContainsFunc(reads, func(r astropyRead) bool { return r.Path == path }) {
 			t.Errorf("astropy read nothing from %s", path)
@@ -42,15 +41,16 @@ func TestValuesAreAstropys(t *testing.T) {
 	}
 	for _, want := range reads {
 		t.Run(fmt.Sprintf("%s[%d]", filepath.Base(want.Path), want.HDU), func(t *testing.T) {
-			for _, open := range []func(string) (*fits.File, error){fits.Open, fits.ReadFile} {
+			parse := func(path string) (*fits.File, error) { return fits.Parse(readFile(t, path)) }
+			for _, open := range []func(string) (*fits.File, error){fits.Open, parse} {
 				f, err := open(want.Path)
-				must(t, err)
+				testenv.Must(t, err)
 				if want.Columns == nil {
 					checkImage(t, f.HDUs[want.HDU], want)
 				} else {
 					checkTable(t, f.HDUs[want.HDU], want)
 				}
-				must(t, f.Close())
+				testenv.Must(t, f.Close())
 			}
 		})
 	}
@@ -61,12 +61,12 @@ func checkImage(t *testing.T, hdu *fits.HDU, want astropyRead) {
 		t.Fatalf("shape %v, want %v", hdu.Shape, want.Shape)
 	}
 	whole, err := hdu.Pixels(nil)
-	must(t, err)
+	testenv.Must(t, err)
 	var byPlane []float32
 	for i := range hdu.Planes() {
 		dirty := slices.Repeat([]float32{-77}, len(whole))
 		plane, err := hdu.Plane(i, dirty)
-		must(t, err)
+		testenv.Must(t, err)
 		byPlane = append(byPlane, plane...)
 	}
 	// astropy scales in single precision, and we in double.
@@ -85,7 +85,7 @@ func checkImage(t *testing.T, hdu *fits.HDU, want astropyRead) {
 
 func checkTable(t *testing.T, hdu *fits.HDU, want astropyRead) {
 	table, err := hdu.Table()
-	must(t, err)
+	testenv.Must(t, err)
 	if len(table.Columns) != len(want.Columns) {
 		t.Fatalf("%d columns, want %d", len(table.Columns), len(want.Columns))
 	}
@@ -93,20 +93,20 @@ func checkTable(t *testing.T, hdu *fits.HDU, want astropyRead) {
 		cells := want.Columns[c.Name]
 		if c.Type == fits.Text {
 			got, err := c.Strings()
-			if must(t, err); !slices.Equal(got, cells) {
+			if testenv.Must(t, err); !slices.Equal(got, cells) {
 				t.Errorf("column %s is %q, want %q", c.Name, got, cells)
 			}
 			continue
 		}
 		got, err := numbers(c, table.Rows)
-		if must(t, err); len(got) != len(cells) {
+		if testenv.Must(t, err); len(got) != len(cells) {
 			t.Fatalf("column %s has %d values, want %d", c.Name, len(got), len(cells))
 		}
 		// astropy.io.fits leaves a null as it is stored, and makes an ASCII one 0.
 		null := hdu.Header.FloatOr("TNULL"+strconv.Itoa(n+1), 0)
 		for i, cell := range cells {
 			v, err := strconv.ParseFloat(cell, 64)
-			if must(t, err); !near(got[i], v, 1e-7) && (!math.IsNaN(got[i]) || v != null) {
+			if testenv.Must(t, err); !near(got[i], v, 1e-7) && (!math.IsNaN(got[i]) || v != null) {
 				t.Fatalf("column %s: value %d is %v, want %v", c.Name, i, got[i], v)
 			}
 		}
@@ -139,23 +139,9 @@ func near(got, want, relative float64) bool {
 	return got == want || math.IsNaN(got) && math.IsNaN(want) || math.Abs(got-want) <= relative*math.Abs(want)
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
-}
-
 func readFile(t testing.TB, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	return data
 }

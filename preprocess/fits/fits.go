@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 )
 
@@ -66,21 +67,8 @@ func Parse(data []byte) (*File, error) {
 	return walk(&plainSource{rest: region{mem: data, size: int64(len(data))}})
 }
 
-// ReadFile reads a whole file into memory.
-func ReadFile(path string) (*File, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return f, nil
-}
-
 // Open reads only a file's headers, and leaves its data on disk until a plane
-// or a column is asked for. A gzip or bzip2 file is read whole. Close the File.
+// or a column is asked for. A pipe, gzip or bzip2 file is read whole. Close the File.
 func Open(path string) (*File, error) {
 	disk, err := os.Open(path)
 	if err != nil {
@@ -99,6 +87,13 @@ func parseDisk(disk *os.File) (*File, error) {
 	info, err := disk.Stat()
 	if err != nil {
 		return nil, err
+	}
+	if !info.Mode().IsRegular() { // a pipe
+		data, err := io.ReadAll(io.LimitReader(disk, MaxBytes))
+		if err != nil {
+			return nil, err
+		}
+		return Parse(data)
 	}
 	whole := region{disk: disk, size: info.Size()}
 	magic, err := whole.read(0, min(whole.size, 4), nil)

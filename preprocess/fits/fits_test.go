@@ -49,11 +49,11 @@ func wrap(t testing.TB, method string, data []byte) []byte {
 	var w io.WriteCloser = gzip.NewWriter(&out)
 	if method == "bzip2" {
 		z, err := bzip2.NewWriter(&out, nil)
-		must(t, err)
+		testenv.Must(t, err)
 		w = z
 	}
 	_, err := w.Write(data)
-	must(t, errors.Join(err, w.Close()))
+	testenv.Must(t, errors.Join(err, w.Close()))
 	return out.Bytes()
 }
 
@@ -85,7 +85,7 @@ func TestPaddingMayBeAbsentAndPixelsMayNot(t *testing.T) {
 		}
 		for _, n := range []int{len(small) - 1, 2880, 200} {
 			_, err := lastImage(form(small[:n]))
-			wantError(t, err, "truncated")
+			testenv.WantError(t, err, "truncated")
 		}
 	}
 }
@@ -93,13 +93,27 @@ func TestPaddingMayBeAbsentAndPixelsMayNot(t *testing.T) {
 func TestCompressionIsKnownByContent(t *testing.T) {
 	for name, data := range map[string][]byte{"a.fits": wrap(t, "gzip", small), "b.fits.gz": wrap(t, "bzip2", small), "c.fits.bz2": small} {
 		path := filepath.Join(t.TempDir(), name)
-		must(t, os.WriteFile(path, data, 0o600))
+		testenv.Must(t, os.WriteFile(path, data, 0o600))
 		f, err := fits.Open(path)
-		must(t, err)
+		testenv.Must(t, err)
 		if got, err := f.HDUs[0].Pixels(nil); err != nil || got[2] != 65535 {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
-		must(t, f.Close())
+		testenv.Must(t, f.Close())
+	}
+}
+
+func TestOpenReadsAPipe(t *testing.T) {
+	r, w, err := os.Pipe()
+	testenv.Must(t, err)
+	defer r.Close()
+	_, err = w.Write(small)
+	testenv.Must(t, errors.Join(err, w.Close()))
+	f, err := fits.Open(fmt.Sprint("/dev/fd/", r.Fd()))
+	testenv.Must(t, err)
+	defer f.Close()
+	if got, err := f.HDUs[0].Pixels(nil); err != nil || got[2] != 65535 {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
@@ -107,10 +121,10 @@ func TestDamagedWrapperIsRefused(t *testing.T) {
 	for _, method := range []string{"gzip", "bzip2"} {
 		data := wrap(t, method, small)
 		_, err := lastImage(data[:len(data)-3])
-		wantError(t, err, "truncated or damaged")
+		testenv.WantError(t, err, "truncated or damaged")
 		data[len(data)-5] ^= 0x10 // in the checksum at the end
 		_, err = lastImage(data)
-		wantError(t, err, "truncated or damaged")
+		testenv.WantError(t, err, "truncated or damaged")
 	}
 }
 
@@ -118,20 +132,20 @@ func TestChecksum(t *testing.T) {
 	data := readFile(t, testenv.Data(t, "fits", "checksum.fits"))
 	read := func() error {
 		path := filepath.Join(t.TempDir(), "image.fits")
-		must(t, os.WriteFile(path, data, 0o600))
+		testenv.Must(t, os.WriteFile(path, data, 0o600))
 		f, err := fits.Open(path)
-		must(t, err)
+		testenv.Must(t, err)
 		defer f.Close()
 		_, err = f.HDUs[0].Pixels(nil)
 		return err
 	}
-	must(t, read())
+	testenv.Must(t, read())
 	end := bytes.Index(data, []byte("END"+strings.Repeat(" ", 77)))
 	data[(end/2880+1)*2880+9]++
-	wantError(t, read(), "DATASUM")
+	testenv.WantError(t, read(), "DATASUM")
 	// A program that changes the header too has left the cards stale.
 	data[79] = 'x'
-	must(t, read())
+	testenv.Must(t, read())
 }
 
 func TestRefusalsAreNamedAndCheap(t *testing.T) {
@@ -173,7 +187,7 @@ func TestRefusalsAreNamedAndCheap(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := lastImage(c.data)
 		runtime.ReadMemStats(&after)
-		wantError(t, err, c.want)
+		testenv.WantError(t, err, c.want)
 		if spent := after.TotalAlloc - before.TotalAlloc; spent > 8<<20 {
 			t.Errorf("%s: the refusal allocated %d bytes", c.want, spent)
 		}
@@ -183,7 +197,7 @@ func TestRefusalsAreNamedAndCheap(t *testing.T) {
 func TestCards(t *testing.T) {
 	f, err := fits.Parse(header("SIMPLE=T", "BITPIX=8", "NAXIS=0", "QUOTE='it''s / here ' / comment", "FORTRAN=1.5D2", "TEXT='53.9'",
 		"HIERARCH ESO DET GAIN = 2.5", "LONG='first &'", "CONTINUE  'second'", "TWICE=1", "TWICE=2", "NONE= / undefined", "BROKEN=1.2.3", "lower=3"))
-	must(t, err)
+	testenv.Must(t, err)
 	h := f.HDUs[0].Header
 	for key, want := range map[string]string{"QUOTE": "it's / here", "LONG": "first second", "NONE": "", "BROKEN": "1.2.3"} {
 		if got := h.Text(key); got != want {
@@ -199,7 +213,7 @@ func TestCards(t *testing.T) {
 
 func TestMaskBitsAreExact(t *testing.T) {
 	f, err := fits.Parse(append(primary("BITPIX=32 NAXIS=2 NAXIS1=2 NAXIS2=1 BZERO=2147483648"), 0x81, 0, 0, 1, 0, 0, 0, 3))
-	must(t, err)
+	testenv.Must(t, err)
 	if got, err := f.HDUs[0].Bits(0, nil); err != nil || !slices.Equal(got, []int32{1<<24 | 1, -1<<31 | 3}) {
 		t.Errorf("got %x, %v", got, err)
 	}

@@ -150,7 +150,7 @@ var (
 
 func (t *Table) newColumn(n string, offset int) (c *Column, err error) {
 	h := t.hdu.Header
-	c = &Column{Field: Field{Name: h.Text("TTYPE" + n), Unit: h.Text("TUNIT" + n), Repeat: 1}, table: t, offset: offset}
+	c = &Column{Name: h.Text("TTYPE" + n), Unit: h.Text("TUNIT" + n), Repeat: 1, table: t, offset: offset}
 	if c.Name == "" {
 		c.Name = "col" + n
 	}

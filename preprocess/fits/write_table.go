@@ -10,7 +10,7 @@ import (
 	"strconv"
 )
 
-// UnknownRows, given to BeginTable, has the row count filled in by Close. The
+// UnknownRows makes BeginTable leave the row count for Close to fill in. The
 // Writer must then be on an io.WriterAt, such as a file, from its first byte.
 const UnknownRows = -1
 

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"nightshift/preprocess/fits"
+	"nightshift/preprocess/testenv"
 )
 
 func TestImageAndCardsRoundTrip(t *testing.T) {
@@ -20,9 +21,9 @@ func TestImageAndCardsRoundTrip(t *testing.T) {
 		text := rapid.StringMatching(`([!-~][ -~]{0,200}[!-%'-~])?`).Draw(rt, "text")
 		number := rapid.Float64Range(-1e300, 1e300).Draw(rt, "number")
 		var out bytes.Buffer
-		must(t, fits.NewWriter(&out).Image([]int{len(pixels), 1}, pixels, fits.Card{Key: "TEXT", Value: text}, fits.Card{Key: "A_LONG_KEY", Value: number}))
+		testenv.Must(t, fits.NewWriter(&out).Image([]int{len(pixels), 1}, pixels, fits.Card{Key: "TEXT", Value: text}, fits.Card{Key: "A_LONG_KEY", Value: number}))
 		f, err := fits.Parse(out.Bytes())
-		must(t, err)
+		testenv.Must(t, err)
 		got, err := f.HDUs[0].Pixels(nil)
 		h := f.HDUs[0].Header
 		if err != nil || !slices.Equal(got, pixels) || h.Text("TEXT") != text || h.FloatOr("A_LONG_KEY", math.NaN()) != number {
@@ -34,12 +35,12 @@ func TestImageAndCardsRoundTrip(t *testing.T) {
 func TestTableRoundTrip(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "table.fits")
 	out, err := os.Create(path)
-	must(t, err)
+	testenv.Must(t, err)
 	w, err := fits.NewWriter(out).BeginTable(fits.UnknownRows, []fits.Field{
 		{Name: "id", Type: fits.Int64, Nullable: true}, {Name: "mag", Type: fits.Float32, Repeat: 2, Unit: "mag"},
 		{Name: "tile", Type: fits.Text, Repeat: 4}, {Name: "good", Type: fits.Bool},
 	})
-	must(t, err)
+	testenv.Must(t, err)
 	w.Int(1237649770260463687)
 	w.Floats([]float32{1.5, 2.5})
 	w.Text("abcd")
@@ -47,13 +48,13 @@ func TestTableRoundTrip(t *testing.T) {
 	for range 5 {
 		w.Null()
 	}
-	must(t, w.Close())
-	must(t, out.Close())
+	testenv.Must(t, w.Close())
+	testenv.Must(t, out.Close())
 
-	f, err := fits.ReadFile(path)
-	must(t, err)
+	f, err := fits.Parse(readFile(t, path))
+	testenv.Must(t, err)
 	table, _, err := f.FirstTable()
-	must(t, err)
+	testenv.Must(t, err)
 	if ids, null, err := table.Column("ID").Int64s(); err != nil || ids[0] != 1237649770260463687 || !slices.Equal(null, []bool{false, true}) {
 		t.Errorf("id: %v, %v, %v", ids, null, err)
 	}
@@ -82,9 +83,9 @@ func TestWriterRefusesWhatDoesNotFit(t *testing.T) {
 		"0 rows of the 1 declared": func(*fits.TableWriter) {},
 	} {
 		w, err := fits.NewWriter(new(bytes.Buffer)).BeginTable(1, []fits.Field{{Name: "n", Type: fits.Int16}})
-		must(t, err)
+		testenv.Must(t, err)
 		write(w)
-		wantError(t, w.Close(), want)
+		testenv.WantError(t, w.Close(), want)
 	}
-	wantError(t, fits.NewWriter(new(bytes.Buffer)).Image([]int{2, 2}, []float32{1}), "lacks 3 pixels")
+	testenv.WantError(t, fits.NewWriter(new(bytes.Buffer)).Image([]int{2, 2}, []float32{1}), "lacks 3 pixels")
 }

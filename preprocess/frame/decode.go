@@ -18,17 +18,15 @@ func (l *layer) decode(p *survey.Profile) (*Frame, error) {
 		Width: l.width(), Height: l.height(), WCS: l.wcs,
 		MJD: c.mjd, ZeroPoint: c.zeroPoint, Gain: c.gain, Saturation: c.saturation,
 	}
+	scale := nanomaggies(c.zeroPoint)
 	var err error
-	if f.Pixels, err = l.pixels(); err != nil {
+	if f.Pixels, err = l.pixels(func(at int, run []float32) { f.finishPixels(at, run, float32(scale)) }); err != nil {
 		return nil, err
 	}
-	scale := nanomaggies(c.zeroPoint)
-	f.finishPixels(float32(scale))
 	if l.noise != nil {
-		if f.InvVar, err = l.noise.pixels(); err != nil {
+		if f.InvVar, err = l.noise.pixels(func(at int, run []float32) { f.finishWeights(at, run, l.noise.kind, scale) }); err != nil {
 			return nil, err
 		}
-		f.finishWeights(l.noise.kind, scale)
 	}
 	if l.flags != nil {
 		values, err := l.flags.hdu.Bits(l.flags.plane, nil)
@@ -48,8 +46,8 @@ func (l *layer) decode(p *survey.Profile) (*Frame, error) {
 	return f, nil
 }
 
-func (l *layer) pixels() ([]float32, error) {
-	pixels, err := l.hdu.Plane(l.plane, planes.Spare(l.width()*l.height()))
+func (l *layer) pixels(finish func(at int, run []float32)) ([]float32, error) {
+	pixels, err := l.hdu.VisitPlane(l.plane, planes.Spare(l.width()*l.height()), finish)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.input.label(), err)
 	}
@@ -61,34 +59,35 @@ func (f *Frame) flag(i int, bits uint8) {
 		return
 	}
 	if f.Mask == nil {
-		f.Mask = make([]uint8, len(f.Pixels))
+		f.Mask = make([]uint8, f.Width*f.Height)
 	}
 	f.Mask[i] |= bits
 }
 
-// finishPixels scales the pixels, blanks those that are infinite and flags those that are saturated.
-func (f *Frame) finishPixels(scale float32) {
+// finishPixels scales the run of pixels from index at, blanks those that are
+// infinite and flags those that are saturated.
+func (f *Frame) finishPixels(at int, run []float32, scale float32) {
 	limit := float32(math.MaxFloat32)
 	if f.Saturation > 0 {
 		limit = min(limit, float32(f.Saturation/float64(scale))*scale)
 	}
 	if scale != 1 {
-		lanes.Scale(f.Pixels, scale)
+		lanes.Scale(run, scale)
 	}
-	for i := lanes.FirstBeyond(f.Pixels, limit); i < len(f.Pixels); i += 1 + lanes.FirstBeyond(f.Pixels[i+1:], limit) {
-		if v := f.Pixels[i]; v-v != 0 {
-			f.Pixels[i] = float32(math.NaN())
+	for i := lanes.FirstBeyond(run, limit); i < len(run); i += 1 + lanes.FirstBeyond(run[i+1:], limit) {
+		if v := run[i]; v-v != 0 {
+			run[i] = float32(math.NaN())
 		} else if v > 0 {
-			f.flag(i, MaskSaturated)
+			f.flag(at+i, MaskSaturated)
 		}
 	}
 }
 
-// finishWeights turns a plane of the given kind, in the file's units, into
+// finishWeights turns a run of the given kind, in the file's units, into
 // inverse variances. A pixel with none that is positive and finite is bad.
-func (f *Frame) finishWeights(kind survey.Plane, scale float64) {
+func (f *Frame) finishWeights(at int, run []float32, kind survey.Plane, scale float64) {
 	factor := 1 / (scale * scale)
-	for i, stored := range f.InvVar {
+	for i, stored := range run {
 		v := float64(stored)
 		switch kind {
 		case survey.Variance:
@@ -99,9 +98,9 @@ func (f *Frame) finishWeights(kind survey.Plane, scale float64) {
 		weight := float32(v * factor)
 		if !(weight > 0 && weight <= math.MaxFloat32) {
 			weight = 0
-			f.flag(i, MaskBad)
+			f.flag(at+i, MaskBad)
 		}
-		f.InvVar[i] = weight
+		run[i] = weight
 	}
 }
 

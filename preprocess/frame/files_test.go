@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"nightshift/preprocess/fits"
 	"nightshift/preprocess/frame"
 	"nightshift/preprocess/survey"
+	"nightshift/preprocess/testenv"
 )
 
 // cards are the keywords of a made HDU.
@@ -51,7 +51,7 @@ func file(t testing.TB, name string, hdus ...hdu) frame.Input {
 			list = append(list, fits.Card{Key: key, Value: h.cards[key]})
 		}
 		shape := []int{4, 2, len(h.pixels) / 8}
-		must(t, w.Image(shape[:min(3, 2*shape[2])], h.pixels, list...))
+		testenv.Must(t, w.Image(shape[:min(3, 2*shape[2])], h.pixels, list...))
 	}
 	return frame.Input{Name: name, Data: out.Bytes()}
 }
@@ -59,7 +59,7 @@ func file(t testing.TB, name string, hdus ...hdu) frame.Input {
 func loadOne(t testing.TB, p *survey.Profile, inputs ...frame.Input) frame.Set {
 	t.Helper()
 	sets, err := frame.Load(p, inputs)
-	if must(t, err); len(sets) != 1 {
+	if testenv.Must(t, err); len(sets) != 1 {
 		t.Fatalf("%d sets, want 1", len(sets))
 	}
 	return sets[0]
@@ -75,18 +75,4 @@ func firstPixels(set frame.Set) (values []float32) {
 		}
 	}
 	return values
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got error %v, want one with %q", err, text)
-	}
 }

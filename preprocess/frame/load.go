@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -175,6 +176,12 @@ func inParallel(n int, job func(i int) error) error {
 	jobs.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range n {
 		jobs.Go(func() error {
+			// The caller could not recover on this goroutine, and one file must not end a daemon.
+			defer func() {
+				if fault := recover(); fault != nil {
+					errs[i] = fmt.Errorf("internal error while reading a file: %v\n%s", fault, debug.Stack())
+				}
+			}()
 			errs[i] = job(i)
 			return nil
 		})

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -57,7 +58,7 @@ func TestDetectorsArePairedByPosition(t *testing.T) {
 	}
 	var names []string
 	for set, err := range frame.Sets(p, inputs) {
-		must(t, err)
+		testenv.Must(t, err)
 		names = append(names, set.Detector)
 		if base := float32(10 * len(names)); !slices.Equal(firstPixels(set), []float32{-1, base + 2, base + 3, -1, -1}) {
 			t.Errorf("%s: got %v", set.Detector, firstPixels(set))
@@ -80,7 +81,12 @@ func TestInfinityIsNoData(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	p := survey.SDSS()
 	image := func(name string, more cards) frame.Input { return file(t, name, hdu{at(p, 0).with(more), flat(1)}) }
+	long := cards{}
+	for i := range 5000 {
+		long["K"+strconv.Itoa(i)] = i
+	}
 	for want, inputs := range map[string][]frame.Input{
+		"each inherit":         {file(t, "r.fits", append([]hdu{{long, nil}}, make([]hdu, 300)...)...)},
 		"at least one":         nil,
 		"no such file":         {{Path: filepath.Join(t.TempDir(), "r.fits")}},
 		"r.fits: not a FITS":   {{Name: "r.fits", Data: []byte("text")}},
@@ -98,7 +104,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"no image of the tile": {image("r.fits", nil), image("g.weight.fits", nil)},
 	} {
 		_, err := frame.Load(p, inputs)
-		wantError(t, err, want)
+		testenv.WantError(t, err, want)
 	}
 }
 
@@ -117,11 +123,11 @@ func TestFilesOfOtherSoftware(t *testing.T) {
 		sets, err := frame.Load(p, []frame.Input{{Path: testenv.Data(t, "fits", name), Band: "r"}})
 		switch {
 		case name == "test0.fits" && row["hdu"] == "1":
-			if must(t, err); len(sets) != 3 || len(sets[0].Notes) != 1 {
+			if testenv.Must(t, err); len(sets) != 3 || len(sets[0].Notes) != 1 {
 				t.Errorf("a detector without a WCS must be noted and left out: got %+v", sets)
 			}
 		case row["ra"] == "":
-			wantError(t, err, cmp.Or(refusals[name], "no celestial WCS"))
+			testenv.WantError(t, err, cmp.Or(refusals[name], "no celestial WCS"))
 		case !slices.ContainsFunc(sets, func(s frame.Set) bool {
 			f := s.Frames[0]
 			x, y := f.WCS.SkyToPixel(row.Float("ra"), row.Float("dec"))
@@ -152,6 +158,9 @@ func FuzzLoad(f *testing.F) {
 			hdus = append(hdus, h)
 		}
 		for set, err := range frame.Sets(p, []frame.Input{file(t, name, hdus...)}) {
+			if err != nil && strings.HasPrefix(err.Error(), "internal error") {
+				t.Fatal(err)
+			}
 			if err == nil && !slices.ContainsFunc(set.Frames, func(f *frame.Frame) bool { return f != nil && len(f.Pixels) == f.Width*f.Height }) {
 				t.Fatal("a set has no frame")
 			}

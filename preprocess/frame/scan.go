@@ -17,6 +17,9 @@ import (
 // detectors of LSSTCam, each with a variance and a mask, are 2,835.
 const maxLayers = 4096
 
+// maxInherited bounds the cards of a primary header times the HDUs that inherit them.
+const maxInherited = 1 << 20
+
 // layer is one plane of one HDU.
 type layer struct {
 	input *Input
@@ -60,6 +63,9 @@ func (in *Input) baseName() string {
 // scan finds the layers of a file from its headers alone.
 func scan(p *survey.Profile, in *Input, file *fits.File) (contents, error) {
 	var c contents
+	if cards := len(file.HDUs[0].Header.Cards()); cards*len(file.HDUs) > maxInherited {
+		return c, fmt.Errorf("%d HDUs that each inherit %d cards pass the limit of %d", len(file.HDUs), cards, maxInherited)
+	}
 	var unplaced error
 	for _, l := range classify(p, in, file) {
 		if l.kind == survey.Science {

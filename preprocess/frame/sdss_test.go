@@ -26,12 +26,12 @@ func forms(t testing.TB, band string) map[string]string {
 		t.Skip("needs fpack, from libcfitsio-bin")
 	}
 	packed, err := os.ReadFile(published(t, band))
-	must(t, err)
+	testenv.Must(t, err)
 	data, err := io.ReadAll(bzip2.NewReader(packed))
-	must(t, err)
+	testenv.Must(t, err)
 	plain := filepath.Join(t.TempDir(), "frame-"+band+"-000094-1-0012.fits")
-	must(t, os.WriteFile(plain, data, 0o600))
-	must(t, exec.CommandContext(t.Context(), fpack, plain).Run())
+	testenv.Must(t, os.WriteFile(plain, data, 0o600))
+	testenv.Must(t, exec.CommandContext(t.Context(), fpack, plain).Run())
 	return map[string]string{"bzip2": published(t, band), "plain": plain, "fpack": plain + ".fz"}
 }
 
@@ -61,13 +61,13 @@ func BenchmarkSDSSFrame(b *testing.B) {
 	paths := forms(b, "r")
 	for _, form := range []string{"plain", "fpack", "bzip2"} {
 		data, err := os.ReadFile(paths[form])
-		must(b, err)
+		testenv.Must(b, err)
 		for name, in := range map[string]frame.Input{"disk": {Path: paths[form]}, "memory": {Name: paths[form], Data: data}} {
 			b.Run(form+"/"+name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					sets, err := frame.Load(survey.SDSS(), []frame.Input{in})
-					must(b, err)
+					testenv.Must(b, err)
 					sets[0].Release()
 				}
 			})

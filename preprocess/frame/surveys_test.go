@@ -20,14 +20,14 @@ import (
 // manualProfile returns the new survey that the manual shows.
 func manualProfile(t *testing.T) *survey.Profile {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "surveys.md"))
-	must(t, err)
+	testenv.Must(t, err)
 	_, example, _ := strings.Cut(string(page), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	decoder := yaml.NewDecoder(strings.NewReader(example))
 	decoder.KnownFields(true)
 	var config struct{ Surveys []*survey.Profile }
-	must(t, decoder.Decode(&config))
-	must(t, config.Surveys[0].Validate())
+	testenv.Must(t, decoder.Decode(&config))
+	testenv.Must(t, config.Surveys[0].Validate())
 	return config.Surveys[0]
 }
 
@@ -83,7 +83,7 @@ func TestUncalibratedImagesAreRefused(t *testing.T) {
 	}{{"des", nil, "lacks MAGZERO"}, {"des", cards{"MAGZERO": -9999}, "not calibrated"}, {"hsc", cards{"FLUXMAG0": 0}, "not calibrated"}, {"rubin", nil, "nJy"}} {
 		p := survey.Builtin()[c.survey]
 		_, err := frame.Load(p, []frame.Input{file(t, "r.fits", hdu{at(p, 0).with(c.cards), flat(1)})})
-		wantError(t, err, c.want)
+		testenv.WantError(t, err, c.want)
 	}
 }
 
@@ -101,19 +101,22 @@ func TestWrittenFramesLoadBack(t *testing.T) {
 	profiles["manual"] = manualProfile(t)
 	for name, p := range profiles {
 		projection, err := wcs.NewTAN(359.9999, 40, 1, 1, wcs.CD(p.PixelScale, 30))
-		must(t, err)
-		pixels := flat(3)
-		pixels[5] = 60
+		testenv.Must(t, err)
+		// The image is large enough to be read in several runs.
+		const side, late = 300, 300*300 - 5
+		pixels, weights := slices.Repeat([]float32{3}, side*side), slices.Repeat([]float32{7}, side*side)
+		pixels[late], weights[late+1] = 60, 0
+		mask := make([]uint8, side*side)
+		mask[1] = frame.MaskBad
 		var out bytes.Buffer
-		must(t, frame.Write(&out, &frame.Frame{
-			Width: 4, Height: 2, Pixels: pixels, InvVar: flat(7), Mask: []uint8{0, frame.MaskBad, 0, 0, 0, 0, 0, 0},
-			WCS: projection, MJD: 60000.25, Gain: 900, Saturation: 50,
+		testenv.Must(t, frame.Write(&out, &frame.Frame{
+			Width: side, Height: side, Pixels: pixels, InvVar: weights, Mask: mask, WCS: projection, MJD: 60000.25, Gain: 900, Saturation: 50,
 		}, p, 1))
 		f := loadOne(t, p, frame.Input{Data: out.Bytes()}).Frames[1]
 		x, y := f.WCS.SkyToPixel(359.9999, 40)
-		if !near(f.Pixels[0], 3) || !math.IsNaN(float64(f.Pixels[1])) || !near(f.InvVar[0], 7) || f.Mask[5] != frame.MaskSaturated ||
+		if !near(f.Pixels[0], 3) || !math.IsNaN(float64(f.Pixels[1])) || !near(f.InvVar[0], 7) || f.Mask[late] != frame.MaskSaturated || f.Mask[late+1] != frame.MaskBad ||
 			f.MJD != 60000.25 || !near(float32(f.Gain), 900) || math.Hypot(x-1, y-1) > 1e-8 {
-			t.Errorf("%s: got %+v", name, f)
+			t.Errorf("%s: got %v, weight %v, mask %v, MJD %v, gain %v", name, f.Pixels[:2], f.InvVar[0], f.Mask[late:], f.MJD, f.Gain)
 		}
 	}
 }

@@ -11,10 +11,9 @@ import (
 
 func TestRecordedPositions(t *testing.T) {
 	for _, row := range testenv.Rows(t, "fits", "expected.csv") {
-		f, err := fits.ReadFile(testenv.Data(t, "fits", row["file"]))
-		if err != nil {
-			t.Fatal(err)
-		}
+		f, err := fits.Open(testenv.Data(t, "fits", row["file"]))
+		testenv.Must(t, err)
+		testenv.Must(t, f.Close())
 		w, err := FromHeader(f.HDUs[int(row.Float("hdu"))].Header)
 		if row["ra"] == "" {
 			if row["file"] == "galactic_2d.fits" && err == nil {

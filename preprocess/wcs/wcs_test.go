@@ -85,6 +85,22 @@ func TestReferencePixelCountsFromOne(t *testing.T) {
 	}
 }
 
+func TestCentreAndCornerOfAPixelGiveOneSky(t *testing.T) {
+	centre, err := fromText(usual)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ra, dec := centre.PixelToSky(49.5, 59.5)
+	corner, err := fromText(fmt.Sprintf("CRPIX1=50.5 CRPIX2=60.5 CRVAL1=%v CRVAL2=%v%s", ra, dec, usual))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// North turns a little between the two tangent points.
+	if x, y := corner.SkyToPixel(centre.PixelToSky(2000, 1400)); !(math.Hypot(x-2000, y-1400) < 1e-3) {
+		t.Errorf("pixel (2000, 1400) comes back as (%v, %v)", x, y)
+	}
+}
+
 func TestFarSideHasNoPixel(t *testing.T) {
 	w, err := NewTAN(10, 20, 0, 0, CD(0.4, 30))
 	if err != nil {

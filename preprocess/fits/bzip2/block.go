@@ -14,9 +14,9 @@ const rowCapacity = 1 << 20
 type workspace struct {
 	tables    [maxTables]huffman
 	selectors []byte
-	column
-	walker
-	reversed [4096]byte
+	column    column
+	walker    walker
+	reversed  [4096]byte
 }
 
 // column builds the last column of a block's sorted rotations from its symbols.
@@ -48,7 +48,7 @@ func (w *workspace) decodeBlock(in *bitstream.Reader, maxBlock int) ([]byte, err
 		if n < 0 || in.Overrun() || !w.column.add(symbols[:n], uint(maxBlock)) {
 			break
 		}
-		if n < groupSize && uint(origin) < w.length {
+		if n < groupSize && uint(origin) < w.column.length {
 			return w.walker.invert(&w.column, origin), nil
 		} else if n < groupSize {
 			break

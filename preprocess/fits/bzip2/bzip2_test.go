@@ -90,7 +90,7 @@ func TestStreamsAreJoined(t *testing.T) {
 func TestDamageIsNeverSilent(t *testing.T) {
 	text := bytes.Repeat([]byte("SIMPLE  =      T / aaaaaaaaa 0123456789"), 20)
 	good := compress(t, text, 9)
-	for n := range len(good) {
+	for n := range good {
 		if _, err := decompress(good[:n]); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("cut to %d bytes: error %v", n, err)
 		}

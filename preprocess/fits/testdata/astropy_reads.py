@@ -34,7 +34,7 @@ def integers(kind: str, shape: tuple[int, ...], noise: float) -> np.ndarray:
 
 
 def reals(kind: str, shape: tuple[int, ...]) -> np.ndarray:
-    pixels = scene(shape, 0.03).astype(kind)
+    pixels: np.ndarray = scene(shape, 0.03).astype(kind)
     pixels[..., 11, 13] = np.nan
     return pixels
 
@@ -58,7 +58,9 @@ def tiled() -> Iterator[fits.CompImageHDU]:
     for noise in [0.3, 1, 3, 6, 12, 25, 300, 1e4, 3e6]:  # each length of Rice code
         yield fits.CompImageHDU(integers("i4", (12, 500), noise), compression_type="RICE_1")
     for method, kind, dither in itertools.product(["RICE_1", "GZIP_2"], ["f4", "f8"], [-1, 1, 2]):
-        yield fits.CompImageHDU(reals(kind, (45, 71)), compression_type=method, quantize_method=dither, dither_seed=9990)
+        yield fits.CompImageHDU(
+            reals(kind, (45, 71)), compression_type=method, quantize_method=dither, dither_seed=9990
+        )
     for method, kind in itertools.product(["GZIP_1", "GZIP_2"], ["f4", "f8"]):
         yield fits.CompImageHDU(reals(kind, (45, 71)), compression_type=method, quantize_level=0)
     # One tile that outlasts the dither sequence, and tiles that span the planes of a cube.
