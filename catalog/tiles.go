@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -76,13 +77,31 @@ func (f TileFilter) args() []any {
 
 // Tiles returns the rows that match, most recently announced first.
 func (db *DB) Tiles(ctx context.Context, f TileFilter) ([]Tile, error) {
-	return list[Tile](ctx, db.pool, `SELECT t.tile_id, t.name, t.kind, t.survey, t.state, coalesce(t.error, ''),
+	return list[Tile](ctx, db.pool, `SELECT t.tile_id, t.name, t.kind, t.survey, t.state, coalesce(internal.redact(t.error), ''),
 		coalesce(t.objects, 0), coalesce(t.night::text, ''), coalesce(m.name, ''), t.flags, t.retracted,
 		t.announced_at, t.finished_at, t.inputs `+filteredTiles, f.args()...)
 }
 
+// TileIDs is Tiles, for the ids alone.
+func (db *DB) TileIDs(ctx context.Context, f TileFilter) ([]int64, error) {
+	return column[int64](ctx, db.pool, `SELECT t.tile_id `+filteredTiles, f.args()...)
+}
+
+// CheckTileNames fails unless the ledger holds each name.
+func (db *DB) CheckTileNames(ctx context.Context, names []string) error {
+	unknown, err := column[string](ctx, db.pool, `SELECT wanted FROM unnest($1::text[]) wanted
+		WHERE NOT EXISTS (SELECT FROM internal.tiles WHERE name = wanted)`, names)
+	if err == nil && len(unknown) > 0 {
+		err = fmt.Errorf("tile %q is %w", unknown[0], ErrNotFound)
+	}
+	return err
+}
+
 // TileDetails returns the rows of the view tiles that have a name, as JSON objects.
 func (db *DB) TileDetails(ctx context.Context, name string) ([]json.RawMessage, error) {
+	if err := db.CheckTileNames(ctx, []string{text(name)}); err != nil {
+		return nil, err
+	}
 	return column[json.RawMessage](ctx, db.pool, `SELECT json_strip_nulls(to_json(t)) FROM public.tiles t WHERE tile = $1`, text(name))
 }
 
@@ -97,7 +116,7 @@ func (db *DB) CountTiles(ctx context.Context) (map[string]int, error) {
 // Requeue gives a job to each matching tile or map that is not queued or
 // running, with the bands that it has, and returns their number.
 func (db *DB) Requeue(ctx context.Context, f TileFilter, priority Priority) (int, error) {
-	ids, err := column[int64](ctx, db.pool, `SELECT t.tile_id `+filteredTiles, f.args()...)
+	ids, err := db.TileIDs(ctx, f)
 	if err != nil {
 		return 0, err
 	}
@@ -130,7 +149,7 @@ func (db *DB) Requeue(ctx context.Context, f TileFilter, priority Priority) (int
 // restores them, and returns how many that changed. Each object falls back to
 // its best remaining observation.
 func (db *DB) Retract(ctx context.Context, f TileFilter, retracted bool) (int, error) {
-	ids, err := column[int64](ctx, db.pool, `SELECT t.tile_id `+filteredTiles, f.args()...)
+	ids, err := db.TileIDs(ctx, f)
 	if err != nil {
 		return 0, err
 	}

@@ -47,12 +47,17 @@ CREATE TABLE internal.payloads (
     PRIMARY KEY (tile_id, band)
 );
 
+-- redact takes the secrets out of each URL in plain or JSON text: the query
+-- that signs it, and a user and password.
+CREATE FUNCTION internal.redact(said text) RETURNS text LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN regexp_replace(regexp_replace(said, '(://)[^/?"\s]*@', '\1', 'g'),
+    '(https?://[^"?]*)\?([^"\\\s]|\\.)*', '\1', 'gi');
+
 CREATE VIEW public.tiles AS
-SELECT t.name AS tile, t.kind, nullif(t.survey, '') AS survey, t.state, t.error, t.objects,
+SELECT t.name AS tile, t.kind, nullif(t.survey, '') AS survey, t.state, internal.redact(t.error) AS error, t.objects,
        t.mjd, t.night, t.ra, t."dec", t.area_deg2, t.bands, t.seeing, t.sky, t.zero_point, t.depth,
        t.flags, t.retracted, t.dust, m.name AS model,
-       -- A signed URL's query is a secret.
-       regexp_replace(t.inputs::text, '("https?://[^"?]*)\?([^"\\]|\\.)*"', '\1"', 'gi')::jsonb AS files,
+       internal.redact(t.inputs::text)::jsonb AS files,
        t.announced_at, t.finished_at
 FROM internal.tiles t LEFT JOIN internal.models m USING (model_id);
 

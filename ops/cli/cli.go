@@ -43,6 +43,8 @@ type commands struct {
 	Dust struct {
 		Fetch dustFetchCmd `cmd:"" help:"Download and verify the SFD dust maps."`
 	} `cmd:"" help:"Manage dust maps."`
+	Tiles   tilesCmd   `cmd:"" help:"Inspect the ledger, and retry or retract tiles."`
+	Release releaseCmd `cmd:"" help:"Freeze the catalog."`
 	Migrate migrateCmd `cmd:"" help:"Create the catalog, or bring its schema up to date."`
 	Version versionCmd `cmd:"" help:"Print the version, and how the program was built."`
 }
