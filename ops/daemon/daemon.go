@@ -22,6 +22,7 @@ import (
 	"nightshift/ingest/retry"
 	"nightshift/models/backend"
 	"nightshift/ops/config"
+	"nightshift/ops/monitor"
 	"nightshift/preprocess/survey"
 )
 
@@ -49,6 +50,7 @@ type daemon struct {
 	cluster *kafka.Cluster
 	work    pipeline.Config
 	workers int
+	monitor *monitor.Monitor
 }
 
 // Run serves until ctx ends, and then lets the tiles in progress finish. It
@@ -60,6 +62,11 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer d.cluster.Close()
+	stop, err := d.listen()
+	if err != nil {
+		return err
+	}
+	defer stop()
 	if err := d.connect(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil //nolint:nilerr // it was told to stop
@@ -67,6 +74,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer d.work.DB.Close()
+	d.monitor.Connected(d.work.DB)
 	return d.serve(ctx)
 }
 
@@ -79,7 +87,12 @@ func (d *daemon) configure() error {
 	d.workers = cmp.Or(s.Workers, runtime.GOMAXPROCS(0)+1)
 	memory := cmp.Or(int64(s.Memory)*mebibyte, int64(d.workers)*workerMemory)
 	d.parser.Surveys = d.Surveys
-	d.work = pipeline.Config{Surveys: d.Surveys, Log: d.Log, Observe: d.Observe}
+	d.monitor = monitor.New(s.Device.Device, d.workers)
+	d.work = pipeline.Config{Surveys: d.Surveys, Log: d.Log, Observe: func(o pipeline.Outcome) {
+		if d.monitor.Observe(o); d.Observe != nil {
+			d.Observe(o)
+		}
+	}}
 	d.work.Budget = pipeline.NewBudget(memory)
 
 	var errs [6]error
@@ -148,13 +161,17 @@ func (d *daemon) serve(ctx context.Context) error {
 
 	intake := &pipeline.Intake{DB: d.work.DB, Parser: d.parser, Patience: d.Settings.BandTimeout, Log: d.Log, Observe: d.work.Observe}
 	var consumers sync.WaitGroup
+	var lanes []*kafka.Consumer
 	for _, backfill := range []bool{false, true} {
 		consumer := d.cluster.Consumer(d.cluster.Lane(backfill), intake, d.Log)
 		consumers.Go(func() { consumer.Run(ctx) })
+		lanes = append(lanes, consumer)
 	}
+	d.monitor.Consuming(lanes)
 	d.Log.Info("serving", "topic", d.Settings.Topic, "workers", d.workers, "device", d.Settings.Device.Device, "simd", backend.SIMD())
 
 	<-ctx.Done()
+	d.monitor.Draining()
 	d.Log.Info("draining")
 	defer time.AfterFunc(d.Settings.DrainTimeout, abort).Stop()
 	const lastWords = 3 * time.Second
