@@ -129,7 +129,7 @@ func (m *Model) judge(s *source.Source) source.Flags {
 		flags |= source.TooFaint
 	case mag < m.Info.Valid.Brightest:
 		flags |= source.TooBright
-	case allFinite(s.Mag) && m.domain.logDensity(colours(buffer[:0], s.Mag, reference)) < m.domain.Floor.at(mag):
+	case allFinite(s.Mag) && !m.usual.Reaches(colours(buffer[:0], s.Mag, reference), m.domain.Floor.at(mag)):
 		flags |= source.UnlikeTraining
 	}
 	if !allFinite(s.Mag) {

@@ -15,6 +15,7 @@ import (
 	"nightshift/models/bundle"
 	"nightshift/models/network"
 	"nightshift/models/onnx"
+	"nightshift/models/photoz/density"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 )
@@ -55,6 +56,7 @@ type Model struct {
 	Info     Info
 	bundle   *bundle.Bundle
 	domain   *domain
+	usual    density.Marginal // the domain's density of magnitudes and colours
 	members  *members
 	net      architecture
 	baseline *xgb.Model
@@ -80,6 +82,7 @@ func Load(b *bundle.Bundle, be compute.Backend) (*Model, error) {
 	if m.members, err = decodeMembers(b.Parts[membersPart]); err != nil {
 		return nil, err
 	}
+	m.usual = m.domain.Density.Marginal(len(info.Profile.Bands))
 	if trees, ok := b.Parts[BaselinePart]; ok {
 		if m.baseline, err = parseBaseline(trees, info.Profile); err != nil {
 			return nil, err

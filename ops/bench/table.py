@@ -71,7 +71,11 @@ def main() -> None:
                 "nightshift": [args.binary, "score", source, "--baseline-only", "--model", args.bundle, "--out", ours],
                 "peer": [sys.executable, Path(__file__).with_name("table_peer.py"), model, source, theirs],
             }
-            turns = [[run(command) for command in commands.values()] for _ in range(args.repeats)]
+            turns = []
+            for _ in range(args.repeats):
+                for output in (ours, theirs):  # Replacing a file would wait for the disk.
+                    output.unlink(missing_ok=True)
+                turns.append([run(command) for command in commands.values()])
             medians = []
             for side, runs in zip(commands, zip(*turns, strict=True), strict=True):
                 seconds, memory = zip(*runs, strict=True)

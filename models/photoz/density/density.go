@@ -86,19 +86,31 @@ type Component struct {
 	Gaussian
 }
 
+// chiSquared returns the squared distance of x over its axes, in deviations, or
+// any value above limit once it is past that. white is room for len(x) values.
+func (g *Gaussian) chiSquared(x, white []float64, limit float64) (chi2 float64) {
+	for i := 0; i < len(x) && chi2 <= limit; i++ {
+		row, rest := g.Factor[i][:i+1], x[i]-g.Mean[i]
+		for j, w := range white[:i] {
+			rest -= row[j] * w
+		}
+		white[i] = rest / row[i]
+		chi2 += white[i] * white[i]
+	}
+	return chi2
+}
+
 // weighted returns the component's weighted density over the first len(x) axes.
 func (c *Component) weighted(x, white []float64) float64 {
-	const negligible = 200 // chi-squared
-	chi2, norm := 0.0, c.Weight
-	for i := range x {
-		mean, sigma := c.Expect(white[:i])
-		white[i] = (x[i] - mean) / sigma
-		if chi2 += white[i] * white[i]; chi2 > negligible {
-			return 0
-		}
-		norm /= sigma * (math.Sqrt2 * math.SqrtPi)
+	const negligible = 200
+	chi2, volume := c.chiSquared(x, white, negligible), 1.0
+	if chi2 > negligible {
+		return 0
 	}
-	return norm * math.Exp(-chi2/2)
+	for i := range x {
+		volume *= c.Factor[i][i] * (math.Sqrt2 * math.SqrtPi)
+	}
+	return c.Weight / volume * math.Exp(-chi2/2)
 }
 
 // Mixture is a sum of Gaussians whose weights add up to 1.
