@@ -9,13 +9,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Sample is the summary of one simulated patch.
+// Sample is the mean summary of a few simulated patches.
 type Sample struct {
 	At Point
 	Conditions
-	// Weight is the patch's area, as a fraction of a whole one.
+	// Weight is the number of whole, independent patches that they amount to.
 	Weight float64
-	// Half says which of two sets of independent skies the patch is from.
+	// Half says which of two sets of independent skies they are from.
 	Half bool
 	Y    []float64
 }
@@ -50,19 +50,19 @@ func Emulate(samples []Sample, r Range, degree int, relative bool) (*Emulator, e
 			noisy = 1
 		}
 	}
-	if len(cosmologies) < MinCosmologies || len(samples) < 10*len(samples[0].Y) {
-		return nil, fmt.Errorf("%d held-out patches in %d cosmologies are too few to calibrate a likelihood: give more maps", len(samples), len(cosmologies))
+	if len(cosmologies) < MinCosmologies || len(samples) < max(50, 5*len(samples[0].Y)) {
+		return nil, fmt.Errorf("%d realizations in %d cosmologies are too few to calibrate a likelihood: give more maps", len(samples), len(cosmologies))
 	}
 	// within returns the richest basis that has so many samples for each term.
 	within := func(degree, perTerm, least int) basis {
 		for ; ; degree-- {
-			b := basis{degree, noisy * degree, min(2, degree/2)}
+			b := basis{degree, noisy * degree, min(1, degree/2)}
 			if degree == least || (degree+1)*(degree+2) <= len(cosmologies) && perTerm*len(b.terms(r, Fiducial, samples[0].Conditions)) <= len(samples) {
 				return b
 			}
 		}
 	}
-	e := &Emulator{Range: r, Relative: relative, MeanBasis: within(degree, 40, 1), SpreadBasis: within(3, 100, 0), LinkBasis: within(2, 400, 0)}
+	e := &Emulator{Range: r, Relative: relative, MeanBasis: within(degree, 15, 1), SpreadBasis: within(3, 100, 0), LinkBasis: within(2, 400, 0)}
 	f := fitter{Emulator: e, samples: samples, weights: make([]float64, len(samples))}
 	for i, s := range samples {
 		f.weights[i] = s.Weight
@@ -114,7 +114,7 @@ func (e *Emulator) MeanAt(p Point, c Conditions) []float64 {
 // gives summaries of n values under conditions like c.
 func (e *Emulator) Check(n int, c Conditions) error {
 	fits := func(b basis, coefs [][]float64, n int) bool {
-		if min(b.Degree, b.NoiseDegree, b.MaskDegree) < 0 || max(b.Degree, b.NoiseDegree, b.MaskDegree) > maxDegree {
+		if min(b.Degree, b.NoiseDegree, b.LinearDegree) < 0 || max(b.Degree, b.NoiseDegree, b.LinearDegree) > maxDegree {
 			return false
 		}
 		terms := len(b.terms(e.Range, Fiducial, c))

@@ -95,8 +95,8 @@ func (f *fitter) spread(i, k int) float64 {
 // measureFloor adds the fit's two errors, in units of one patch's variance.
 // Its scatter is a quarter of the squared difference of fits to the two halves
 // of the skies. What the polynomials cannot follow leaves the same mean
-// residual in both halves at a cosmology, so it is the mean product of those,
-// plus the scatter, which the fit has taken out of them.
+// residual in both halves in a small cell of cosmology and noise, so it is the
+// mean product of those, plus the scatter, which the fit has taken out of them.
 func (f *fitter) measureFloor() error {
 	var halves [2][][]float64
 	for h := range halves {
@@ -117,12 +117,14 @@ func (f *fitter) measureFloor() error {
 		count    [2]float64
 	}
 	var groups []*sums
-	byCosmology, scatter := map[Point]*sums{}, 0.0
+	byCell, scatter := map[[3]int]*sums{}, 0.0
 	for i, s := range f.samples {
-		g, h := byCosmology[s.At], 0
+		x, y := f.Range.Scale(s.At)
+		cell := [3]int{int(6 * (x + 1)), int(6 * (y + 1)), int(1.5 * (s.Noise + 1))}
+		g, h := byCell[cell], 0
 		if g == nil {
 			g = &sums{residual: [2][]float64{make([]float64, n), make([]float64, n)}}
-			byCosmology[s.At], groups = g, append(groups, g)
+			byCell[cell], groups = g, append(groups, g)
 		}
 		if s.Half {
 			h = 1

@@ -104,7 +104,7 @@ func (g *Grid) Contour(probability float64) (level, area float64) {
 // Judge returns the log of the posterior density at a cosmology, and the
 // probability held by the smallest contour that reaches it. For a calibrated
 // method and the true cosmology the latter is uniform on [0, 1]. The grid must
-// come from a Table or from Solve.
+// come from a Table.
 func (g *Grid) Judge(truth Point) (logDensity, credible float64) {
 	logP := g.logP(truth)
 	level := math.Exp(logP)
@@ -126,13 +126,13 @@ func (g *Grid) NearEdge(r Range, margin float64) (probability float64) {
 	return probability
 }
 
-// Tension returns the squared distance between the means of two posteriors,
-// in ln Ωm and ln σ8, measured by the sum of their covariances.
-func Tension(a, b *Grid) float64 {
-	logs := func(p Point) (x, y float64) { return math.Log(p.OmegaM), math.Log(p.Sigma8) }
-	sum, other := a.moments(logs), b.moments(logs)
-	for i := range sum.Cov {
-		sum.Cov[i] += other.Cov[i]
+// Tension returns how many deviations apart two posteriors of the same map
+// are, in whichever of Ωm and S8 they differ more. One that uses all that the
+// other does differs from it with the difference of their variances (Hausman
+// 1978), which is taken to be at least a quarter of the larger.
+func Tension(a, b Summary) float64 {
+	apart := func(x, dx, y, dy float64) float64 {
+		return math.Abs(x-y) / math.Sqrt(max(math.Abs(dx*dx-dy*dy), max(dx*dx, dy*dy)/4))
 	}
-	return sum.ChiSquare(other.Mean)
+	return max(apart(a.OmegaM, a.OmegaMErr, b.OmegaM, b.OmegaMErr), apart(a.S8, a.S8Err, b.S8, b.S8Err))
 }

@@ -83,3 +83,24 @@ func (f factored) logLikelihood(data, white []float64, weight float64) float64 {
 	}
 	return -(q + f.logDet) / 2
 }
+
+// Log returns the distribution of the logs of positive values, taking them to be lognormal. It overwrites d.
+func (d Normal) Log() Normal {
+	n := len(d.Mean)
+	for i, a := range d.Mean {
+		for j, b := range d.Mean {
+			d.Cov[i*n+j] /= a * b
+		}
+	}
+	// Scaling whole rows and columns keeps the covariance positive definite.
+	for i, mean := range d.Mean {
+		variance := math.Log1p(d.Cov[i*n+i])
+		scale := math.Sqrt(variance / d.Cov[i*n+i])
+		for j := range n {
+			d.Cov[i*n+j] *= scale
+			d.Cov[j*n+i] *= scale
+		}
+		d.Mean[i] = math.Log(mean) - variance/2
+	}
+	return d
+}

@@ -3,7 +3,10 @@
 // summary's mean and covariance, likelihoods, and the grid with its contours.
 package posterior
 
-import "math"
+import (
+	"math"
+	"math/rand/v2"
+)
 
 // Point is a cosmology.
 type Point struct {
@@ -17,9 +20,6 @@ var Fiducial = Point{0.276, 0.811}
 // S8 returns σ8 sqrt(Ωm/0.3).
 func (p Point) S8() float64 { return p.Sigma8 * math.Sqrt(p.OmegaM/0.3) }
 
-// FromS8 returns the cosmology of the given Ωm and S8.
-func FromS8(omegaM, s8 float64) Point { return Point{omegaM, s8 / math.Sqrt(omegaM/0.3)} }
-
 // Interval is a lower and an upper limit.
 type Interval [2]float64
 
@@ -32,6 +32,10 @@ func (i Interval) margin(v float64) float64 { return min(v-i[0], i[1]-v) / (i[1]
 func (i Interval) logScale(v float64) float64 { return 2*math.Log(v/i[0])/math.Log(i[1]/i[0]) - 1 }
 
 func (i Interval) including(v float64) Interval { return Interval{min(i[0], v), max(i[1], v)} }
+
+func (i Interval) within(limits Interval) Interval {
+	return Interval{max(i[0], limits[0]), min(i[1], limits[1])}
+}
 
 var emptyInterval = Interval{math.Inf(1), math.Inf(-1)}
 
@@ -62,4 +66,13 @@ func (r Range) Margin(p Point) float64 {
 // Lensing posteriors are nearly straight in these coordinates.
 func (r Range) Scale(p Point) (x, y float64) {
 	return r.OmegaM.logScale(p.OmegaM), r.S8.logScale(p.S8())
+}
+
+// Draw returns a cosmology from the prior.
+func (r Range) Draw(rng *rand.Rand) Point {
+	for {
+		if p := (Point{r.OmegaM.At(rng.Float64()), r.Sigma8.At(rng.Float64())}); r.Margin(p) >= 0 {
+			return p
+		}
+	}
 }

@@ -25,8 +25,10 @@ type Radial struct {
 func InterpolateRadial(samples []Sample) (*Radial, error) {
 	const enough = 8
 	var order []Point
+	patches := 0.0 // in a sample
 	groups := map[Point][2][]float64{}
 	for _, s := range samples {
+		patches += s.Weight / float64(len(samples))
 		g, seen := groups[s.At]
 		if !seen {
 			order = append(order, s.At)
@@ -37,14 +39,14 @@ func InterpolateRadial(samples []Sample) (*Radial, error) {
 	var measured []float64
 	for _, p := range order {
 		if a, b := groups[p][0], groups[p][1]; len(a) >= enough {
-			r.Nodes, r.Floor = append(r.Nodes, p), r.Floor+1/float64(len(a))
+			r.Nodes, r.Floor = append(r.Nodes, p), r.Floor+1/(patches*float64(len(a)))
 			measured = append(measured, stat.Mean(a, nil), stat.Mean(b, nil),
-				math.Log(stat.Variance(a, nil)), math.Log(stat.Variance(b, nil)), math.Atanh(stat.Correlation(a, b, nil)))
+				math.Log(patches*stat.Variance(a, nil)), math.Log(patches*stat.Variance(b, nil)), math.Atanh(stat.Correlation(a, b, nil)))
 		}
 	}
 	n := len(r.Nodes)
 	if n < MinCosmologies {
-		return nil, fmt.Errorf("the paper's likelihood needs %d cosmologies with %d held-out patches each, and has %d", MinCosmologies, enough, n)
+		return nil, fmt.Errorf("the paper's likelihood needs %d cosmologies with %d held-out realizations each, and has %d", MinCosmologies, enough, n)
 	}
 	if sum := floats.Sum(measured); math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return nil, errors.New("the network's predictions do not vary from patch to patch: train it for longer")

@@ -12,15 +12,15 @@ import (
 type Conditions struct {
 	// Noise runs from -1 to 1 over the noise levels that were simulated.
 	Noise float64
-	// Mask describes the mask by numbers that are zero where there is none, and
-	// that may be averaged over patches.
-	Mask []float64
+	// Linear holds small departures from the usual, such as measures of a mask.
+	// Their effects add, so they may be averaged over patches.
+	Linear []float64
 }
 
 // basis is the products of Chebyshev polynomials in the scaled cosmology and
-// the noise, up to a total degree, and then each mask number times those of low degree.
+// the noise, up to a total degree, and then each linear condition times those of low degree.
 type basis struct {
-	Degree, NoiseDegree, MaskDegree int
+	Degree, NoiseDegree, LinearDegree int
 }
 
 const maxDegree = 7
@@ -36,7 +36,7 @@ func chebyshev(x float64) (t [maxDegree + 1]float64) {
 func (b basis) terms(r Range, p Point, c Conditions) []float64 {
 	x, y := r.Scale(p)
 	tx, ty, tn := chebyshev(x), chebyshev(y), chebyshev(c.Noise)
-	var terms []float64
+	terms := make([]float64, 0, (b.Degree+1)*(b.Degree+2)/2*(1+b.NoiseDegree/2)+10*len(c.Linear))
 	add := func(factor float64, degree, noiseDegree int) {
 		for i := 0; i <= degree; i++ {
 			for j := 0; i+j <= degree; j++ {
@@ -47,8 +47,8 @@ func (b basis) terms(r Range, p Point, c Conditions) []float64 {
 		}
 	}
 	add(1, b.Degree, b.NoiseDegree)
-	for _, m := range c.Mask {
-		add(m, b.MaskDegree, min(b.MaskDegree, b.NoiseDegree))
+	for _, m := range c.Linear {
+		add(m, b.LinearDegree, min(b.LinearDegree, b.NoiseDegree))
 	}
 	return terms
 }
@@ -93,12 +93,12 @@ func (r *regression) fit(y []float64) []float64 {
 	return coefs
 }
 
-// fitLog returns the coefficients of ln E[y], for positive y whose scatter
-// grows with its mean: Fisher scoring of a gamma model with a log link.
+// fitLog returns the coefficients of ln E[y], for y whose scatter grows with
+// its positive mean: Fisher scoring of a gamma model with a log link.
 func (r *regression) fitLog(y []float64) []float64 {
 	z := make([]float64, len(y))
 	for s := range z {
-		z[s] = math.Log(y[s])
+		z[s] = math.Log(math.Abs(y[s]))
 	}
 	coefs := r.fit(z)
 	for range 8 {

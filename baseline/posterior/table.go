@@ -1,12 +1,12 @@
 package posterior
 
 import (
+	"context"
 	"errors"
 	"math"
-)
 
-// Side is the number of cells along each axis of the grids that Solve returns.
-const Side = 100
+	"nightshift/preprocess/parallel"
+)
 
 // Table is a model worked out on a grid, for the posteriors of many summaries.
 // It is safe for concurrent use.
@@ -28,16 +28,20 @@ func tabulate(model Model, prior Range, omegaM, sigma8 Interval, side int) *Tabl
 		centre := (float64(i) + 0.5) / float64(side)
 		t.omegaM, t.sigma8 = append(t.omegaM, omegaM.At(centre)), append(t.sigma8, sigma8.At(centre))
 	}
-	for i := range t.cells {
-		if p := (Point{t.omegaM[i/side], t.sigma8[i%side]}); prior.Margin(p) >= 0 {
-			t.cells[i] = model(p).factor()
+	// Nothing here can fail, and it is too brief to need cancelling.
+	_ = parallel.For(context.Background(), side, func(i int) error {
+		for j, sigma8 := range t.sigma8 {
+			if p := (Point{t.omegaM[i], sigma8}); prior.Margin(p) >= 0 {
+				t.cells[i*side+j] = model(p).factor()
+			}
 		}
-	}
+		return nil
+	})
 	return t
 }
 
 // negligible is how far a cell's log likelihood may fall below the peak before it counts as zero.
-const negligible = 25
+const negligible = 16
 
 // Posterior returns the posterior of a summary whose covariance is the model's divided by weight.
 func (t *Table) Posterior(data []float64, weight float64) (*Grid, error) {
@@ -72,18 +76,22 @@ func (t *Table) Posterior(data []float64, weight float64) (*Grid, error) {
 
 // Solve returns the posterior of one summary, on a grid that closes in until
 // it resolves the posterior however narrow that is.
-func Solve(model Model, prior Range, data []float64) (*Grid, error) {
-	omegaM, sigma8 := prior.OmegaM, prior.Sigma8
+func (t *Table) Solve(data []float64) (*Grid, error) {
+	const resolved = 150 // cells within the 95% contour
 	for zoom := 0; ; zoom++ {
-		g, err := tabulate(model, prior, omegaM, sigma8, Side).Posterior(data, 1)
+		g, err := t.Posterior(data, 1)
 		if err != nil {
 			return nil, err
 		}
+		_, area := g.Contour(0.95)
 		x, y := g.extent()
-		x, y = Interval{max(x[0], omegaM[0]), min(x[1], omegaM[1])}, Interval{max(y[0], sigma8[0]), min(y[1], sigma8[1])}
-		if zoom == 3 || (x[1]-x[0])*(y[1]-y[0]) > 0.4*(omegaM[1]-omegaM[0])*(sigma8[1]-sigma8[0]) {
+		x, y = x.within(t.prior.OmegaM), y.within(t.prior.Sigma8)
+		if area > resolved*g.cellArea() || zoom == 3 || (x[1]-x[0])*(y[1]-y[0]) > 0.6*g.cellArea()*float64(len(g.P)) {
 			return g, nil
 		}
-		omegaM, sigma8 = x, y
+		t = tabulate(t.model, t.prior, x, y, len(t.omegaM))
 	}
 }
+
+// ChiSquare returns the misfit of a summary at a cosmology.
+func (t *Table) ChiSquare(data []float64, p Point) float64 { return t.model(p).ChiSquare(data) }

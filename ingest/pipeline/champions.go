@@ -42,7 +42,7 @@ func Prepare(ctx context.Context, db *catalog.DB, surveys survey.Set) error {
 	for _, starter := range []func() (*bundle.Bundle, error){photoz.Starter, lensing.Starter} {
 		b, err := starter()
 		if err != nil {
-			continue // TODO(lead): fail once the lensing starter is embedded
+			return err
 		}
 		if err := db.AddStarter(ctx, Describe(b, catalog.Starter), b.Encode); err != nil {
 			return err

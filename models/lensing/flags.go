@@ -17,6 +17,7 @@ const (
 	Disagrees
 	FewerScales
 	Lognormal
+	OtherMask
 )
 
 // FlagInfo describes one flag.
@@ -41,6 +42,7 @@ var FlagTable = []FlagInfo{
 	{Disagrees, "disagrees", true, "The network was trained on lognormal maps and disagrees with the power spectrum. Quote the power spectrum."},
 	{FewerScales, "fewer_scales", false, "The map's pixels or smoothing remove the smallest scales, so the spectrum was fitted without them."},
 	{Lognormal, "lognormal", false, "The network was trained on lognormal maps, and real gravity is not lognormal. For a real sky, quote the power spectrum."},
+	{OtherMask, "other_mask", true, "The mask has more holes than any that the model was trained with. Train a model with this mask."},
 }
 
 // Names returns the names of the flags that are set, in bit order.

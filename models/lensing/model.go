@@ -1,48 +1,143 @@
 package lensing
 
 import (
-	"context"
+	_ "embed" // for the starter
 	"errors"
-	"io"
+	"fmt"
+	"strings"
 
 	"github.com/gomlx/compute"
 
+	"nightshift/baseline/posterior"
+	"nightshift/baseline/powerspectrum"
 	"nightshift/models/bundle"
-	"nightshift/preprocess/fits"
-	"nightshift/preprocess/healpix"
+	"nightshift/models/network"
+	"nightshift/models/simulate/cosmology"
+	"nightshift/preprocess/patch"
 )
 
-var errUntrained = errors.New("this build holds no lensing model")
+// Arch is a network's architecture, with the likelihoods that go with it.
+type Arch string
 
-// Map is a convergence map with its set-up.
-type Map struct{ Setup Setup }
+// The architectures.
+const (
+	// Default is conditioned on noise, pixel window and mask.
+	Default Arch = "default"
+	// Paper is that of Fluri et al. (2018), for one noise level and smoothing scale.
+	Paper Arch = "paper"
+)
 
-// IsMap reports whether a file is a convergence map. It looks only at headers.
-func IsMap(f *fits.File) bool { return healpix.Find(f) != nil }
+// Info describes a model.
+type Info struct {
+	Arch Arch `json:"arch"`
+	// Maps says what it was trained on.
+	Maps    Kind            `json:"maps"`
+	Sources *Sources        `json:"sources"`
+	Range   posterior.Range `json:"range"`
+	// Smoothing, in arcmin, decides Bands: how many of the spectrum's bands both methods see.
+	Smoothing float64 `json:"smoothing"`
+	Bands     int     `json:"bands"`
+	// Noise is the C_ℓ of the noise: the largest for Default, and the only one for Paper.
+	Noise float64 `json:"noise"`
+	// MaskLimits are the largest measures of a mask in training.
+	MaskLimits maskMeasures `json:"mask_limits"`
 
-// Read returns the map in a file. mask may be nil.
-func Read(file, _ *fits.File, stated, defaults Setup) (*Map, error) {
-	header, err := headerSetup(file, file.HDUs[0])
-	return &Map{stated.or(header).or(defaults)}, err
+	Seed     uint64  `json:"seed"`
+	Fraction float64 `json:"fraction"`
+	Steps    int     `json:"steps"`
+	// TrainingSkies gave the weights, and CalibrationSkies the network's likelihood.
+	TrainingSkies    int    `json:"training_skies"`
+	CalibrationSkies int    `json:"calibration_skies"`
+	StartedFrom      string `json:"started_from,omitempty"`
 }
 
-// Scopes lists the scopes of the bundles that could score the map, best first.
-func (m *Map) Scopes() []string { return nil }
+// fitted is what training finds, besides the weights.
+type fitted struct {
+	Spectrum *powerspectrum.Likelihood
+	// Scaler and Emulator are the Default's, and Radial the Paper's.
+	Scaler   scaler              `json:",omitempty"`
+	Emulator *posterior.Emulator `json:",omitempty"`
+	Radial   *posterior.Radial   `json:",omitempty"`
+}
+
+// The parts of a bundle.
+const (
+	infoPart    = "info.json"
+	fittedPart  = "likelihoods.json"
+	weightsPart = "weights.bin"
+	skiesPart   = "skies.txt"
+)
 
 // Model is a loaded bundle. It is safe for concurrent use.
-type Model struct{}
+type Model struct {
+	*instrument
+	fitted
+	bundle *bundle.Bundle
+	name   string
+	runner *network.Runner
+}
 
-// Starter returns the built-in bundle.
-func Starter() (*bundle.Bundle, error) { return nil, errUntrained }
+//go:embed starter.bundle
+var starter []byte
+
+// Starter returns the built-in bundle, which was trained on lognormal maps of the sources named fluri2018.
+func Starter() (*bundle.Bundle, error) { return bundle.Decode(starter) }
 
 // Load prepares a bundle for scoring.
-func Load(*bundle.Bundle, compute.Backend) (*Model, error) { return nil, errUntrained }
+func Load(b *bundle.Bundle, be compute.Backend) (*Model, error) {
+	if b.Kind != bundle.Lensing {
+		return nil, fmt.Errorf("a convergence map needs a lensing bundle, and this one is for %s", b.Kind)
+	}
+	m, info := &Model{bundle: b, name: b.Name()}, &Info{}
+	weights, err := b.Part(weightsPart)
+	if err := errors.Join(err, b.JSON(infoPart, info), b.JSON(fittedPart, &m.fitted)); err != nil {
+		return nil, err
+	}
+	if err := m.check(info); err != nil {
+		return nil, fmt.Errorf("the lensing bundle is damaged: %w", err)
+	}
+	m.instrument = newInstrument(info)
+	if m.runner, err = network.NewRunner(be, info.net(1), weights); err != nil {
+		return nil, err
+	}
+	// One run finds weights that do not fit the network.
+	if err := m.runner.Run(1, func(int, [][]float32) error { return nil }, func(int, []float32) {}); err != nil {
+		m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (f *fitted) check(info *Info) error {
+	if info.Bands < minBands || info.Bands != bandsResolved(info.Smoothing*cosmology.Arcmin) {
+		return fmt.Errorf("it has %d bands for a smoothing of %g arcmin", info.Bands, info.Smoothing)
+	}
+	err := errors.Join(info.Sources.Validate(), f.Spectrum.Check(info.Bands, maskMeasures{}.conditions()))
+	switch info.Arch {
+	case Default:
+		return errors.Join(err, f.Scaler.check(info.features()), f.Emulator.Check(2, networkConditions(0, maskMeasures{}, 0, jitter{})))
+	case Paper:
+		return errors.Join(err, f.Radial.Check())
+	}
+	return fmt.Errorf("its architecture %q is unknown", info.Arch)
+}
+
+// net returns the network. The default's takes so many patches at once.
+func (info *Info) net(patches int) network.Net {
+	if info.Arch == Paper {
+		return network.Fluri(patch.Side)
+	}
+	return network.Pooled(info.features(), patches)
+}
+
+// Name returns the bundle's name.
+func (m *Model) Name() string { return m.name }
+
+// Skies returns the IDs of the skies that the model, and any that it started
+// from, was trained or calibrated on. It must not be judged on them.
+func (m *Model) Skies() []string {
+	return strings.FieldsFunc(string(m.bundle.Parts[skiesPart]), func(r rune) bool { return r == '\n' })
+}
 
 // Close frees the model.
-func (m *Model) Close() {}
-
-// Score estimates a map's cosmology by both methods.
-func (m *Model) Score(context.Context, *Map) (*Result, error) { return nil, errUntrained }
-
-// WriteDemo writes a simulated flat map of 400 deg² whose header states its set-up.
-func WriteDemo(io.Writer, uint64) error { return errUntrained }
+func (m *Model) Close() { m.runner.Close() }

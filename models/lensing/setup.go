@@ -10,6 +10,7 @@ import (
 
 	"nightshift/models/simulate/cosmology"
 	"nightshift/preprocess/fits"
+	"nightshift/preprocess/wcs"
 )
 
 // Setup is what must be known of a map besides its pixels. A nil or empty
@@ -27,7 +28,8 @@ type Setup struct {
 	Smoothing *float64
 	// Ordering (ORDERING) is RING or NESTED, for a HEALPix map.
 	Ordering string
-	// PixelScale (the WCS, or PIXSCALE in arcsec) is a flat map's pixel side in arcmin.
+	// PixelScale (the WCS, CDELT1, PIXSCALE in arcsec, or the whole side as ANGLE in
+	// degrees) is a flat map's pixel side in arcmin.
 	PixelScale *float64
 	// PixelWindow (PIXWIN) is the side, in arcmin, of the pixels that the signal
 	// was averaged over: zero for point samples. Not stated, it is taken to be
@@ -118,6 +120,9 @@ func headerSetup(f *fits.File, hdu *fits.HDU) (s Setup, err error) {
 		return nil
 	}
 	s = Setup{GalaxyDensity: number("NGAL"), ShapeNoise: number("SIGMA_E"), Smoothing: number("SMOOTH"), PixelWindow: number("PIXWIN")}
+	if !hdu.IsTable() {
+		s.PixelScale = pixelScale(hdu, number)
+	}
 	if err != nil {
 		return s, err
 	}
@@ -132,4 +137,42 @@ func headerSetup(f *fits.File, hdu *fits.HDU) (s Setup, err error) {
 		s.Sources = cmp.Or(NamedSources(name), &Sources{Name: "unknown"})
 	}
 	return s, nil
+}
+
+// pixelScale returns the side of an image's pixels in arcmin, or nil.
+func pixelScale(hdu *fits.HDU, number func(key string) *float64) *float64 {
+	if w, err := wcs.FromHeader(hdu.Header); err == nil {
+		return new(w.PixelScale(float64(hdu.Shape[0])/2, float64(hdu.Shape[1])/2) / 60)
+	}
+	if arcsec := number("PIXSCALE"); arcsec != nil {
+		return new(*arcsec / 60)
+	}
+	if degrees := number("ANGLE"); degrees != nil {
+		return new(*degrees * 60 / float64(hdu.Shape[0]))
+	}
+	// A CDELT of 1 is what writers put where there is no scale.
+	if step := number("CDELT1"); step != nil && *step != 1 {
+		arcmin := map[string]float64{"": 60, "deg": 60, "arcmin": 1, "arcsec": 1.0 / 60, "rad": 1 / cosmology.Arcmin}
+		if unit, ok := arcmin[strings.ToLower(hdu.Header.Text("CUNIT1"))]; ok {
+			return new(math.Abs(*step) * unit)
+		}
+	}
+	return nil
+}
+
+// cards returns the header cards that headerSetup reads.
+func (s Setup) cards() (cards []fits.Card) {
+	add := func(key string, v *float64, comment string) {
+		if v != nil {
+			cards = append(cards, fits.Card{Key: key, Value: *v, Comment: comment})
+		}
+	}
+	add("NGAL", s.GalaxyDensity, "galaxies per square arcmin")
+	add("SIGMA_E", s.ShapeNoise, "shape noise in one component")
+	add("SMOOTH", s.Smoothing, "arcmin, deviation of a Gaussian")
+	add("PIXWIN", s.PixelWindow, "arcmin, side that the signal is averaged over")
+	if s.Sources != nil {
+		cards = append(cards, fits.Card{Key: "SOURCENZ", Value: s.Sources.Name, Comment: "source redshifts"})
+	}
+	return cards
 }

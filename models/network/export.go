@@ -53,10 +53,16 @@ func (l *onnxLayers) dense(x value, _ int, _ float64, swish bool) value {
 	return y
 }
 
-func (l *onnxLayers) conv(x value, _, stride int) value {
+func (l *onnxLayers) conv(x value, filters, stride int) value {
+	return l.convolve(x, filters, 3, stride, 1)
+}
+
+func (*onnxLayers) relu(x value) value { return x.(onnx.Value).Op("Relu") }
+
+func (l *onnxLayers) convolve(x value, _, _, stride, padding int) value {
 	kernel := l.variable().Op("Transpose", onnx.Ints("perm", 3, 2, 0, 1))
 	bias := l.variable().Op("Reshape", []int{-1})
-	return planar(x, "Conv", kernel, bias, onnx.Ints("strides", stride, stride), onnx.Ints("pads", 1, 1, 1, 1)).Op("Relu")
+	return planar(x, "Conv", kernel, bias, onnx.Ints("strides", stride, stride), onnx.Ints("pads", padding, padding, padding, padding)).Op("Relu")
 }
 
 func (l *onnxLayers) prelu(x value) value { return x.(onnx.Value).Op("PRelu", l.variable()) }

@@ -56,7 +56,7 @@ type Job struct {
 	Net      Net
 	Schedule Schedule
 	Seed     uint64
-	// Train and Validation list the rows of each set. Neither is empty.
+	// Train and Validation list the rows of each set. With no Validation the last weights count as the best.
 	Train, Validation []int
 	// Fill writes a row's inputs and then its target to dst, and returns its
 	// weight in the loss. rng is for augmentation, and nil for a validation row.
@@ -69,6 +69,9 @@ type Job struct {
 	Save func(State) error
 	// Report is called after each step.
 	Report func(step int, note string)
+	// Prepare, if set, is called before each step, and Observe after it with its rows and their outputs.
+	Prepare func(step int) error
+	Observe func(rows []int, outputs []float32)
 }
 
 // fitter is a job in progress.
@@ -112,6 +115,11 @@ func Fit(ctx context.Context, be compute.Backend, job Job) ([]byte, error) {
 				order = append(order, order[len(order)-len(job.Train)])
 			}
 		}
+		if job.Prepare != nil {
+			if err := job.Prepare(f.state.Step); err != nil {
+				return nil, errors.Join(err, f.save())
+			}
+		}
 		if _, err := f.run(f.step, order[at:at+job.Schedule.Batch], true); err != nil {
 			return nil, err
 		}
@@ -121,7 +129,9 @@ func Fit(ctx context.Context, be compute.Backend, job Job) ([]byte, error) {
 			if err != nil {
 				return nil, err
 			}
-			note = fmt.Sprintf("epoch %d, validation loss %.4f", epoch+1, loss)
+			if len(job.Validation) > 0 {
+				note = fmt.Sprintf("epoch %d, validation loss %.4f", epoch+1, loss)
+			}
 		}
 		job.Report(f.state.Step, note)
 		if time.Since(saved) > 30*time.Second {
@@ -145,21 +155,27 @@ func (f *fitter) compile(be compute.Backend) (err error) {
 	}
 	// The arguments are the inputs, the targets, the weights and the rate.
 	n := len(f.Net.inputs)
-	loss := func(args []*graph.Node) *graph.Node {
-		l := &graphLayers{store: f.store, rng: rand.New(rand.NewPCG(f.Seed, math.MaxUint64))}
-		return graph.ReduceAllMean(graph.Mul(f.Net.loss(f.Net.forward(l, args[:n]), args[n]), args[n+1]))
+	loss := func(args []*graph.Node) (value, outputs *graph.Node) {
+		outputs = f.Net.forward(&graphLayers{store: f.store, rng: rand.New(rand.NewPCG(f.Seed, math.MaxUint64))}, args[:n])
+		return graph.ReduceAllMean(graph.Mul(f.Net.loss(outputs, args[n]), args[n+1])), outputs
 	}
 	adam := optimizer.Adam().WeightDecay(f.Schedule.Decay).Done()
 	f.step, err = model.NewExec(be, f.store, func(scope *model.Scope, args []*graph.Node) *graph.Node {
-		value := loss(args)
+		value, outputs := loss(args)
 		optimizer.LearningRateVar(scope, dtypes.Float32, 0).SetNodeValue(args[n+2])
 		adam.UpdateGraph(scope, value.Graph(), value)
-		return value
+		if f.Observe == nil {
+			return value
+		}
+		return graph.Concatenate([]*graph.Node{graph.Reshape(value, 1), graph.Reshape(outputs, -1)}, 0)
 	})
 	if err != nil {
 		return err
 	}
-	f.validate, err = model.NewExec(be, f.store, func(_ *model.Scope, args []*graph.Node) *graph.Node { return loss(args) })
+	f.validate, err = model.NewExec(be, f.store, func(_ *model.Scope, args []*graph.Node) *graph.Node {
+		value, _ := loss(args)
+		return value
+	})
 	return err
 }
 
@@ -201,6 +217,9 @@ func (f *fitter) run(exec *model.Exec, rows []int, training bool) (float64, erro
 	if math.IsNaN(loss) || math.IsInf(loss, 0) {
 		return 0, fmt.Errorf("%w at step %d", ErrDiverged, f.state.Step)
 	}
+	if training && f.Observe != nil {
+		f.Observe(rows, out[1:])
+	}
 	return loss, nil
 }
 
@@ -213,7 +232,7 @@ func (f *fitter) keepBest() (loss float64, err error) {
 		}
 		loss += sum / float64(len(f.Validation))
 	}
-	if f.state.Best == nil || loss < f.state.BestLoss {
+	if f.state.Best == nil || loss < f.state.BestLoss || len(f.Validation) == 0 {
 		f.state.BestLoss = loss
 		f.state.Best, err = backend.EncodeWeights(f.store)
 	}

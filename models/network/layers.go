@@ -62,6 +62,9 @@ type layers interface {
 	dense(x value, width int, gain float64, swish bool) value
 	// conv is a same-padded 3x3 ReLU convolution with He-normal weights.
 	conv(x value, filters, stride int) value
+	// convolve is conv with a kernel of any size, and so many pixels of padding on each side.
+	convolve(x value, filters, size, stride, padding int) value
+	relu(x value) value
 	// prelu is a ReLU with a learned slope below zero for each unit, starting flat.
 	prelu(x value) value
 	// maxPool halves an image's sides, and average reduces it to one pixel.
@@ -110,11 +113,17 @@ func (l *graphLayers) dense(in value, width int, gain float64, swish bool) value
 	return nn.Dense(x, weights, l.variable(x.Graph(), 0, width), compute.DenseLayoutInputOutputs, act)
 }
 
-func (l *graphLayers) conv(in value, filters, stride int) value {
+func (l *graphLayers) conv(x value, filters, stride int) value {
+	return l.convolve(x, filters, 3, stride, 1)
+}
+
+func (*graphLayers) relu(x value) value { return activation.Relu(x.(*graph.Node)) }
+
+func (l *graphLayers) convolve(in value, filters, size, stride, padding int) value {
 	x := in.(*graph.Node)
 	channels := x.Shape().Dim(-1)
-	kernel := l.variable(x.Graph(), math.Sqrt(2/float64(9*channels)), 3, 3, channels, filters)
-	x = graph.Convolve(x, kernel).Strides(stride).PadSame().Done()
+	kernel := l.variable(x.Graph(), math.Sqrt(2/float64(size*size*channels)), size, size, channels, filters)
+	x = graph.Convolve(x, kernel).Strides(stride).PaddingPerDim([][2]int{{padding, padding}, {padding, padding}}).Done()
 	return activation.Relu(graph.Add(x, l.variable(x.Graph(), 0, 1, 1, 1, filters)))
 }
 

@@ -141,7 +141,7 @@ func (c *demoCmd) simulate(e *env, dir string) error {
 	c.Files, c.Dust, c.Survey.Survey = fields[0].Frames, config.Dust{EBV: new(demoEBV)}, model.Info.Profile.Name
 	var kappa bytes.Buffer
 	if err := lensing.WriteDemo(&kappa, opts.Seed); err != nil {
-		return nil // TODO(lead): fail once the lensing simulator has landed
+		return err
 	}
 	path := filepath.Join(dir, "simulated-map.fits")
 	c.Files = append(c.Files, path)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 
@@ -172,7 +171,7 @@ func (m *Map) scatter(column *fits.Column, values []float32, nested bool) error 
 
 // Write writes the map as a FITS file that healpy reads: one float32 column,
 // in RING order, with UNSEEN where there is no data.
-func (m *Map) Write(w io.Writer, column string, cards ...fits.Card) error {
+func (m *Map) Write(w *fits.Writer, column string, cards ...fits.Card) error {
 	perRow := 1024
 	if m.Pixels()%perRow != 0 {
 		perRow = 1
@@ -184,7 +183,7 @@ func (m *Map) Write(w io.Writer, column string, cards ...fits.Card) error {
 	if m.Frame != "" {
 		head = append(head, fits.Card{Key: "COORDSYS", Value: string(m.Frame)})
 	}
-	t, err := fits.NewWriter(w).BeginTable(m.Pixels()/perRow, []fits.Field{{Name: column, Type: fits.Float32, Repeat: perRow}}, append(head, cards...)...)
+	t, err := w.BeginTable(m.Pixels()/perRow, []fits.Field{{Name: column, Type: fits.Float32, Repeat: perRow}}, append(head, cards...)...)
 	if err != nil {
 		return err
 	}

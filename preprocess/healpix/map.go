@@ -3,6 +3,8 @@ package healpix
 import (
 	"fmt"
 	"math"
+
+	"nightshift/preprocess/sky"
 )
 
 // MaxNside is the finest resolution of a Map. A whole sky then takes 3 GiB.
@@ -26,6 +28,20 @@ const (
 	Galactic   Frame = "G"
 	Ecliptic   Frame = "E"
 )
+
+// ToICRS converts a position in the frame. One not stated is taken as Equatorial.
+func (f Frame) ToICRS(lon, lat float64) (ra, dec float64) {
+	switch f {
+	case Galactic:
+		return sky.FromGalactic(lon, lat)
+	case Ecliptic:
+		const obliquity = 23.4392911 * degree // at J2000
+		v := sky.Unit(lon, lat)
+		sin, cos := math.Sincos(obliquity)
+		return sky.Vector{v[0], cos*v[1] - sin*v[2], sin*v[1] + cos*v[2]}.LonLat()
+	}
+	return lon, lat
+}
 
 // Map holds a value for each pixel of a grid. A pixel with no data is NaN.
 // Only rings that hold data take memory. Reading is safe for concurrent use.

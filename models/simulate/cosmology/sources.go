@@ -100,14 +100,6 @@ func (s *Sources) Same(other *Sources) bool {
 	return s.Name == other.Name || len(s.Z) > 0 && len(other.Z) > 0 && s.mismatch(other) < 0.003
 }
 
-// Arcmin is in radians.
-const Arcmin = math.Pi / 180 / 60
-
-// NoisePower returns the C_ℓ of shape noise, σe²/n, for n in galaxies/arcmin².
-func NoisePower(shapeNoise, galaxyDensity float64) float64 {
-	return shapeNoise * shapeNoise / galaxyDensity * Arcmin * Arcmin
-}
-
 // Validate returns an error unless the distribution can be used.
 func (s *Sources) Validate() error {
 	const maxRows, maxRedshift = 100_000, 20
