@@ -66,6 +66,16 @@ func (f field) cloned() (set frame.Set) {
 	return set
 }
 
+// detections returns the pixels of all that was found, of any class.
+func (f field) detections() [][2]float64 {
+	all := slices.Concat(f.Stars, f.Faint)
+	for k := range f.Sources {
+		x, y := f.Pixel(k)
+		all = append(all, [2]float64{x, y})
+	}
+	return all
+}
+
 // indexOf finds sources within an arcsecond.
 func indexOf(sources []source.Source) *sky.Index {
 	index := sky.NewIndex(sky.Arcsecond)

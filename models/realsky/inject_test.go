@@ -34,11 +34,7 @@ type star struct {
 // brightStars returns the unsaturated stars above r = 18 that have no
 // neighbour, and no other light that swells their wings.
 func (f field) brightStars() (stars []star) {
-	all := slices.Concat(f.Stars, f.Faint)
-	for k := range f.Sources {
-		x, y := f.Pixel(k)
-		all = append(all, [2]float64{x, y})
-	}
+	all := f.detections()
 	stamp := make([]float32, cutout.Plane*5)
 	width, height := f.Size()
 	for _, at := range f.Stars {
@@ -86,7 +82,9 @@ func drawShape(rng *rand.Rand) (pixels [shapeSide * shapeSide]float32) {
 	law := func(x float64) float64 { return math.Exp(-1.678*x) * min(max(4-x, 0), 1) }
 	if rng.IntN(2) == 0 {
 		radius *= 0.75
-		law = func(x float64) float64 { return math.Exp(-7.669*math.Sqrt(math.Sqrt(math.Hypot(x, 0.02)))) * min(max(8-x, 0), 1) }
+		law = func(x float64) float64 {
+			return math.Exp(-7.669*math.Sqrt(math.Sqrt(math.Hypot(x, 0.02)))) * min(max(8-x, 0), 1)
+		}
 	}
 	for k := range pixels {
 		x0, y0, parts := float64(k%shapeSide-shapeSide/2), float64(k/shapeSide-shapeSide/2), 1

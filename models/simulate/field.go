@@ -126,7 +126,7 @@ func Field(p *survey.Profile, draw func(*rand.Rand) Galaxy, opts FieldOptions) (
 			throughput = math.Pow(10, -0.4*opts.ZeroPointShift[b])
 		}
 		for _, o := range objects {
-			o.Shape.Angle -= at.Angle * math.Pi / 180
+			o.Shape.Angle += at.Angle * math.Pi / 180
 			x, y := projection.SkyToPixel(o.RA, o.Dec)
 			c.paint(o.Shape.convolved(c.terms, p, night.psf), throughput*o.flux(p, b, opts.EBV), x, y, night.noise/300)
 		}

@@ -35,7 +35,7 @@ var shells = [...][]shell{
 //
 // Gaussians that the convolution leaves within a third of each other's
 // variance are merged, keeping flux and second moments. That halves their
-// number and moves the result by under 0.5% of its peak.
+// number and moves the result by at most 2% of its peak.
 func (p Profile) Convolved(dst Mixture, shape Cov, psf Mixture) Mixture {
 	const alike = 1.33
 	first := len(dst)

@@ -1,6 +1,9 @@
 package photometry
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // drift is where a band's stars lie, less where its WCS and the reference band
 // put them. A header's WCS leaves tenths of a pixel, which would cost a compact
@@ -13,7 +16,7 @@ type drift struct {
 // fitDrift fits quadratics to the stars' offsets. With few stars the priors
 // leave a constant, or nothing.
 func fitDrift(stars []star, frame plane) drift {
-	if len(stars) < 3 {
+	if stars = slices.DeleteFunc(slices.Clone(stars), func(s star) bool { return s.adrift }); len(stars) < 3 {
 		return drift{}
 	}
 	d := drift{plane: frame}

@@ -124,6 +124,10 @@ func (s *Scene) fitShape(o *Object, first bool) {
 	roam := 0.0
 	if !o.pinned {
 		roam = 1.5 + 0.3*math.Sqrt(max(o.Extent.Mean(), 0))
+		// The peak may be that of a cosmic ray on the object's flank.
+		if len(p.holes) > 0 && p.holes[0].fault == masked && p.radius[p.holes[0].cell] < 2.5 {
+			roam += 4
+		}
 	}
 	seen, ok := p.adapt(start, roam)
 	if !ok && roam > 0 {

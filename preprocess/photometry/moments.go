@@ -26,15 +26,17 @@ func (p *patch) adapt(cov mixture.Cov, roam float64) (m moments, ok bool) {
 		major, _ := cov.Eigen()
 		n := min(p.count(3.7*math.Sqrt(major)+0.5), len(p.data))
 		window := p.render(append(p.terms[:0], mixture.Term{Flux: 1, Cov: cov}), n)
-		light, x, y := p.scratch[:n], p.x, p.y
-		lanes.Multiply(light, window, p.weight)
-		sum, norm := lanes.Dot(window, p.weight, p.data), lanes.Dot(window, p.weight, window)
-		mx, my := lanes.Dot(light, p.data, x)/sum, lanes.Dot(light, p.data, y)/sum
-		lanes.Multiply(light, light, p.data)
-		seen := mixture.Cov{
-			XX: lanes.Dot(light, x, x)/sum - mx*mx, XY: lanes.Dot(light, x, y)/sum - mx*my, YY: lanes.Dot(light, y, y)/sum - my*my,
+		sum, mx, my, seen := p.weigh(window, p.data)
+		// Where holes or neighbours make the weights uneven, the window itself
+		// would not show its own centre and half its covariance.
+		var norm float64
+		ownX, ownY, own := p.cx, p.cy, cov.Times(0.5)
+		if len(p.holes)+len(p.others) > 0 {
+			norm, ownX, ownY, own = p.weigh(window, window)
+		} else {
+			norm = lanes.Dot(window, p.weight, window)
 		}
-		stepX, stepY := 2*(mx-p.cx), 2*(my-p.cy)
+		stepX, stepY := 2*(mx-ownX), 2*(my-ownY)
 		if roam == 0 {
 			stepX, stepY = 0, 0
 		}
@@ -45,7 +47,7 @@ func (p *patch) adapt(cov mixture.Cov, roam float64) (m moments, ok bool) {
 		}
 		m = moments{cov, sum / norm, sum / math.Sqrt(norm)}
 		// The plain update, cov = 2·seen, only halves the error each time.
-		change := seen.Times(2).Plus(-1, cov)
+		change := seen.Plus(-1, own).Times(2)
 		major, minor := cov.Eigen()
 		cov = cov.Plus(1.8, change).Clamped(max(minor/2, leastVariance), min(2*major, widest))
 		moved := cov.Plus(-1, m.cov)
@@ -56,6 +58,19 @@ func (p *patch) adapt(cov mixture.Cov, roam float64) (m moments, ok bool) {
 	}
 	m.cov = cov
 	return m, true
+}
+
+// weigh returns the sum, centre and covariance of light under the window and
+// the weights.
+func (p *patch) weigh(window, light []float32) (sum, x, y float64, cov mixture.Cov) {
+	w := p.scratch[:len(window)]
+	lanes.Multiply(w, window, p.weight)
+	sum = lanes.Dot(window, p.weight, light)
+	x, y = lanes.Dot(w, light, p.x)/sum, lanes.Dot(w, light, p.y)/sum
+	lanes.Multiply(w, w, light)
+	return sum, x, y, mixture.Cov{
+		XX: lanes.Dot(w, p.x, p.x)/sum - x*x, XY: lanes.Dot(w, p.x, p.y)/sum - x*y, YY: lanes.Dot(w, p.y, p.y)/sum - y*y,
+	}
 }
 
 // system is a small set of normal equations, of which the lower triangle is used.

@@ -172,11 +172,13 @@ func (p *patch) readPlain(margin int, sky, skyWeight float32) {
 			// A cosmic ray would show in the scatter.
 			sound = squares-sum*mean < (1.5*area+20)*variance+0.1*sum*mean && 2*mean < b.saturation && mean > -bright
 		}
-		if !sound {
-			p.readCell(i, sky, skyWeight)
-		} else if f.InvVar != nil {
+		if sound && f.InvVar != nil {
 			half := p.side[i] / 2
 			weights[i] *= b.weightAt(centre+int(p.top[i]+half)*f.Width+int(p.left[i]+half), skyWeight) / skyWeight
+			sound = weights[i] > 0
+		}
+		if !sound {
+			p.readCell(i, sky, skyWeight)
 		}
 	}
 }

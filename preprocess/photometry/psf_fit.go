@@ -20,6 +20,7 @@ type star struct {
 	moments
 	// offsetX and offsetY are its centre less the expected one.
 	offsetX, offsetY float64
+	adrift           bool         // no expected centre is known
 	profile          *[rings]ring // for unit flux, or nil
 }
 

@@ -13,6 +13,9 @@ import (
 // one, its PSF.
 func (s *Scene) findPSFs() {
 	stars, size := s.findStars()
+	if stars != nil {
+		stars = append(s.saturatedStars(), stars...)
+	}
 	for i := range s.Bands {
 		b := s.Bands[(s.ref+i)%len(s.Bands)] // the reference first
 		if b == nil {
@@ -26,6 +29,7 @@ func (s *Scene) findPSFs() {
 			}
 			withProfile := b.PSF == nil && len(seen) < maxProfiles
 			if one, ok := s.patch.measureStar(b, place.X, place.Y, size*math.Abs(place.Det()), withProfile); ok {
+				one.adrift = candidate.adrift
 				seen = append(seen, one)
 			}
 		}
@@ -47,6 +51,23 @@ const (
 	// maxProfiles is the number of them, brightest first, whose wings are measured.
 	maxProfiles = 32
 )
+
+// saturatedStars returns the faintest of the peaks that saturate in the
+// reference band. In a shallower band they are the best stars, and the only
+// ones that show the PSF's wings.
+func (s *Scene) saturatedStars() (stars []star) {
+	const most = maxProfiles / 3
+	for _, o := range s.Objects {
+		if o.Height < 500 {
+			break
+		}
+		s.patch.gather(s.Bands[s.ref], o.X, o.Y, 2)
+		if o.Pass == 0 && slices.ContainsFunc(s.patch.holes, func(h hole) bool { return h.fault == saturated }) {
+			stars = append(stars, star{x: o.X, y: o.Y, adrift: true})
+		}
+	}
+	return stars[max(len(stars)-most, 0):]
+}
 
 // findStars returns the stars among the brightest isolated peaks, and their
 // size. Stars are known by being many of one size, with hardly anything

@@ -1,0 +1,112 @@
+package lanes
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// eachLength runs a check on random values of lengths that end both on and off
+// whole vectors. A third of holed is no data.
+func eachLength(check func(n int, a, b, c, holed []float32)) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, n := range []int{0, 1, 7, 16, 17, 64, 100, 211} {
+		var series [4][]float32
+		for k := range series {
+			for range n {
+				series[k] = append(series[k], 0.1+rng.Float32())
+			}
+		}
+		for i := 0; i < n; i += 3 {
+			series[3][i] = float32([]float64{math.NaN(), math.Inf(1), -1e30}[i/3%3])
+		}
+		check(n, series[0], series[1], series[2], series[3])
+	}
+}
+
+func near(got, want float64) bool { return math.Abs(got-want) <= 2e-5*max(math.Abs(want), 1) }
+
+func TestElementwiseLoopsFollowTheirFormulas(t *testing.T) {
+	eachLength(func(n int, a, b, c, holed []float32) {
+		check := func(name string, run func(dst []float32), want func(i int) float32) {
+			dst := slices.Clone(a)
+			run(dst)
+			for i, got := range dst {
+				if !near(float64(got), float64(want(i))) {
+					t.Fatalf("%s: value %d of %d is %g, want %g", name, i, n, got, want(i))
+				}
+			}
+		}
+		lessLine := func(i int) float32 {
+			if i%3 == 0 {
+				return 0
+			}
+			return holed[i] - 2 - 0.01*float32(i)
+		}
+		check("SubtractLine", func(d []float32) { SubtractLine(d, holed, 2, 0.01) }, lessLine)
+		check("AddLessLine", func(d []float32) { AddLessLine(d, holed, 2, 0.01, 3) }, func(i int) float32 { return a[i] + 3*lessLine(i) })
+		check("AddScaled", func(d []float32) { AddScaled(d, b, -2) }, func(i int) float32 { return a[i] - 2*b[i] })
+		check("Scale", func(d []float32) { Scale(d, 3) }, func(i int) float32 { return 3 * a[i] })
+		check("Multiply", func(d []float32) { Multiply(d, b, c) }, func(i int) float32 { return b[i] * c[i] })
+		check("Convolve", func(d []float32) { Convolve(d, slices.Concat(b, c), n, []float32{2, -1}) }, func(i int) float32 { return 2*b[i] - c[i] })
+		check("AddNoisy", func(d []float32) { AddNoisy(d, b, c, 2, 3) }, func(i int) float32 { return b[i] + c[i]*float32(math.Sqrt(float64(2+3*b[i]))) })
+		check("Reweight", func(d []float32) { Reweight(d, a, b, c, 2) }, func(i int) float32 { return 1 / (1/a[i] + 2*b[i] + c[i]*b[i]*b[i]) })
+	})
+}
+
+func TestReductionsFollowTheirFormulas(t *testing.T) {
+	eachLength(func(n int, a, b, c, holed []float32) {
+		var dot, count, sum, squares float64
+		top := float32(math.Inf(-1))
+		for i := range n {
+			dot, top = dot+float64(a[i]*b[i]*c[i]), max(top, a[i])
+			if d := float64(holed[i] - 0.5); math.Abs(d) < 0.3 {
+				count, sum, squares = count+1, sum+d, squares+d*d
+			}
+		}
+		if gotN, gotSum, gotSquares := Clipped(holed, 0.5, 0.3); gotN != count || !near(gotSum, sum) || !near(gotSquares, squares) {
+			t.Errorf("Clipped of %d = %g, %g, %g, want %g, %g, %g", n, gotN, gotSum, gotSquares, count, sum, squares)
+		}
+		if !near(Dot(a, b, c), dot) || Max(a) != top {
+			t.Errorf("of %d, Dot = %g and Max = %g, want %g and %g", n, Dot(a, b, c), Max(a), dot, top)
+		}
+		if got, want := FirstAbove(a, 1.09), slices.IndexFunc(append(a, 2), func(v float32) bool { return v > 1.09 }); got != want {
+			t.Errorf("FirstAbove of %d = %d, want %d", n, got, want)
+		}
+		series := [4][]float32{a, b, c, slices.Repeat([]float32{-2}, n)}
+		mutual, withData := Products(&series, b, c)
+		for k := range 16 {
+			if u, v := series[k/4], series[k%4]; !near(mutual[k/4][k%4], Dot(u, v, c)) || !near(withData[k/4], Dot(u, b, c)) {
+				t.Errorf("Products of %d are wrong at %d, %d", n, k/4, k%4)
+			}
+		}
+	})
+}
+
+func TestGaussiansAndTheirSlopes(t *testing.T) {
+	// gaussian has unit flux and the covariance [[xx, xy], [xy, yy]].
+	gaussian := func(x, y, xx, xy, yy float64) float64 {
+		det := xx*yy - xy*xy
+		return math.Exp(-(yy*x*x-2*xy*x*y+xx*y*y)/det/2) / math.Sqrt(det)
+	}
+	const xx, xy, yy, det, h = 0.5, 0.1, 0.3, 0.14, 1e-6
+	terms := []Gaussian{{Peak: float32(-math.Log2(det) / 2), XX: yy / det, XY: -xy / det, YY: xx / det, Growth: 1}}
+	eachLength(func(n int, a, b, _, _ []float32) {
+		sum := make([]float32, n)
+		slopes := [4][]float32{make([]float32, n), make([]float32, n), make([]float32, n), make([]float32, n)}
+		AddGaussians(sum, a, b, 0.5, -1, terms)
+		ShapeSlopes(&slopes, a, b, 0.5, -1, terms)
+		for i := range n {
+			x, y := float64(a[i])-0.5, float64(b[i])+1
+			value := gaussian(x, y, xx, xy, yy)
+			for k, want := range [...]float64{
+				value, (gaussian(x, y, xx+2*h, xy, yy) - value) / h, (gaussian(x, y, xx, xy+h, yy) - value) / h, (gaussian(x, y, xx, xy, yy+2*h) - value) / h,
+			} {
+				if math.Abs(float64(slopes[k][i])-want) > 2e-4*max(math.Abs(want), 10*value) || math.Abs(float64(sum[i])/value-1) > 1e-4 {
+					t.Fatalf("point %d of %d: series %d is %g, want %g; the sum is %g, want %g", i, n, k, slopes[k][i], want, sum[i], value)
+				}
+			}
+		}
+	})
+}
