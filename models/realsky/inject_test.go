@@ -25,10 +25,11 @@ const (
 	starEdge = (side - starSide) / 2
 )
 
-// star is the image of one, or of a sum of them, in each band.
+// star is the image of one in each band, split at 5 pixels from its centre.
 type star struct {
-	x, y  float64
-	bands [5][starSide * starSide]float32
+	x, y        float64
+	core, wings [5][starSide * starSide]float32
+	coreFlux    [5]float64
 }
 
 // brightStars returns the unsaturated stars above r = 18 that have no
@@ -44,33 +45,42 @@ func (f field) brightStars() (stars []star) {
 			continue
 		}
 		cutout.Cut(stamp, f.Views(s.x, s.y, 1))
-		var flux, core float32
+		var flux float64
 		for k := range starSide * starSide {
 			x, y := starEdge+k%starSide, starEdge+k/starSide
-			for b := 0; b < 5 && math.Hypot(float64(x)-cutout.Centre, float64(y)-cutout.Centre) < 18.75; b++ {
-				s.bands[b][k] = stamp[(y*side+x)*5+b]
+			distance := math.Hypot(float64(x)-cutout.Centre, float64(y)-cutout.Centre)
+			for b, v := range stamp[(y*side+x)*5:][:5] {
+				if distance < 5 {
+					s.core[b][k], s.coreFlux[b] = v, s.coreFlux[b]+float64(v)
+				} else if distance < 18.75 {
+					s.wings[b][k] = v
+				}
 			}
-			if flux += s.bands[r][k]; math.Hypot(float64(x)-cutout.Centre, float64(y)-cutout.Centre) < 5 {
-				core += s.bands[r][k]
-			}
+			flux += float64(s.core[r][k] + s.wings[r][k])
 		}
-		if mag := sdss.Bands[r].Magnitude(float64(flux)); mag > 15 && mag < 18 && core > 0.89*flux {
+		if mag := sdss.Bands[r].Magnitude(flux); mag > 15 && mag < 18 && s.coreFlux[r] > 0.89*flux {
 			stars = append(stars, s)
 		}
 	}
 	return stars
 }
 
-// psfAt adds up the stars about a pixel.
-func psfAt(stars []star, x, y float64) (sum star) {
+// psfAt returns a band's PSF at a pixel: the core of the stars about it, and
+// the wings of all. The wings of one star are mostly noise, up to a tenth of its
+// flux in u, so they are averaged with the least variance.
+func psfAt(stars []star, b int, x, y float64) []float32 {
 	const reach = 400
+	core, wings := make([]float32, starSide*starSide), make([]float32, starSide*starSide)
+	var coreFlux, wingsPer float64
 	for k := range stars {
-		weight := math.Exp(-math.Pow(math.Hypot(stars[k].x-x, stars[k].y-y)/reach, 2) / 2)
-		for b := range sum.bands {
-			lanes.AddScaled(sum.bands[b][:], stars[k].bands[b][:], float32(weight))
-		}
+		s := &stars[k]
+		weight := math.Exp(-math.Pow(math.Hypot(s.x-x, s.y-y)/reach, 2) / 2)
+		lanes.AddScaled(core, s.core[b][:], float32(weight))
+		lanes.AddScaled(wings, s.wings[b][:], float32(s.coreFlux[b]))
+		coreFlux, wingsPer = coreFlux+weight*s.coreFlux[b], wingsPer+s.coreFlux[b]*s.coreFlux[b]
 	}
-	return sum
+	lanes.AddScaled(core, wings, float32(coreFlux/wingsPer))
+	return core
 }
 
 const shapeSide = side - starSide + 1
@@ -137,9 +147,9 @@ func (f field) inject(stars []star, rng *rand.Rand) (frame.Set, []source.Source)
 			mag, red := 18+2.5*rng.Float64(), rng.Float64()
 			s := source.Source{Mag: []float64{mag + 1.4 + 1.1*red, mag + 0.4 + 0.7*red, mag, mag - 0.25 - 0.25*red, mag - 0.4 - 0.5*red}}
 			s.RA, s.Dec = f.Frames[r].WCS.PixelToSky(x, y)
-			shape, psf := drawShape(rng), psfAt(stars, x, y)
+			shape := drawShape(rng)
 			for b, view := range f.Views(x, y, 1) {
-				paint(set.Frames[b], view.Place.X, view.Place.Y, sdss.Bands[b].Flux(s.Mag[b]), shape[:], psf.bands[b][:], rng)
+				paint(set.Frames[b], view.Place.X, view.Place.Y, sdss.Bands[b].Flux(s.Mag[b]), shape[:], psfAt(stars, b, x, y), rng)
 			}
 			truth = append(truth, s)
 		}
