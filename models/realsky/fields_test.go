@@ -21,7 +21,7 @@ const (
 	ngc5866  = "006122-1-0013"
 )
 
-const u, g, r, i, z = 0, 1, 2, 3, 4
+const u, g, r, i = 0, 1, 2, 3
 
 var (
 	sdss   = survey.SDSS()
@@ -98,7 +98,7 @@ func within(t *testing.T, name string, value, low, high float64) {
 	if !(value >= low && value <= high) {
 		report = t.Errorf
 	}
-	report("%-36s %8.4f   (%g to %g)", name, value, low, high)
+	report("%-36s %8.4f   (%.4g to %.4g)", name, value, low, high)
 }
 
 func colourName(blue int) string { return sdss.Bands[blue].Name + "-" + sdss.Bands[blue+1].Name }

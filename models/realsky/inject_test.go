@@ -185,7 +185,13 @@ func TestInjectedGalaxiesComeBack(t *testing.T) {
 			t.Logf("%d galaxies, blurred by %d stars", injected, len(stars))
 			within(t, "share found and good", share(len(mags), injected), 0.8, 1)
 			for b := range offsets {
-				within(t, colourName(b)+" median bias", median(offsets[b]), -0.01, 0.01)
+				limit := 0.01
+				if b == u { // so noisy that the median's own error is half of that
+					standardError := 1.253 * nmad(offsets[b]) / math.Sqrt(float64(len(mags)))
+					t.Logf("the u-g bias is known to %.4f", standardError)
+					limit += 2 * standardError
+				}
+				within(t, colourName(b)+" median bias", median(offsets[b]), -limit, limit)
 				within(t, colourName(b)+" width of pulls", nmad(pulls[b]), 0.8, 1.25)
 			}
 			within(t, "r median bias", median(mags), -0.03, 0.03)

@@ -21,6 +21,11 @@ func (c *scoreCmd) scoreTiles(e *env, store *fetch.Store, tiles []announce.Messa
 			return fmt.Errorf("the files are of two surveys, %s and %s: score each by itself", tiles[0].Survey, t.Survey)
 		}
 	}
+	if c.Preview != "" {
+		if err := checkPreview(c.Preview); err != nil {
+			return err
+		}
+	}
 	scorer := pipeline.TileScorer{Columns: c.columns()}
 	var err error
 	if scorer.Survey, err = e.profile(tiles[0].Survey); err != nil {
@@ -34,9 +39,14 @@ func (c *scoreCmd) scoreTiles(e *env, store *fetch.Store, tiles []announce.Messa
 	}
 
 	parts, errs := make([]scoredRows, len(tiles)), make([]error, len(tiles))
+	undrawn := make([]error, len(tiles))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, t := range tiles {
+		scorer := scorer
+		if c.Preview != "" {
+			scorer.Inspect = previewer(e, scorer, c.Preview, t.Tile, len(tiles) > 1, &undrawn[i])
+		}
 		group.Go(func() error {
 			if e.ctx.Err() == nil {
 				if parts[i], errs[i] = scoreTile(e, store, scorer, t); errs[i] != nil {
@@ -52,7 +62,7 @@ func (c *scoreCmd) scoreTiles(e *env, store *fetch.Store, tiles []announce.Messa
 	if len(tiles) == 1 && errs[0] != nil {
 		return errs[0]
 	}
-	return cmp.Or(writeTiles(e, c.Out, scorer.Survey, scorer.Model, parts...), errors.Join(errs...))
+	return cmp.Or(writeTiles(e, c.Out, scorer.Survey, scorer.Model, parts...), errors.Join(append(errs, undrawn...)...))
 }
 
 func scoreTile(e *env, store *fetch.Store, scorer pipeline.TileScorer, t announce.Message) (scoredRows, error) {
