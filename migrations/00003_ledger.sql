@@ -36,8 +36,11 @@ CREATE TABLE internal.tiles (
     flags        text[]      NOT NULL DEFAULT '{}',
     UNIQUE (name, survey, kind)
 );
-CREATE INDEX ON internal.tiles (state) WHERE state <> 'done';
+CREATE INDEX ON internal.tiles (state, announced_at) INCLUDE (priority) WHERE state <> 'done';
+CREATE INDEX ON internal.tiles (finished_at) INCLUDE (kind, priority, objects, area_deg2) WHERE state = 'done';
 CREATE INDEX ON internal.tiles (night);
+-- Cells of 2 by 2 degrees, for the status page's map.
+CREATE INDEX ON internal.tiles ((floor("dec" / 2 + 45)::int * 180 + floor(ra / 2)::int % 180)) WHERE ra IS NOT NULL AND NOT retracted;
 
 -- Files that came as the value of a message.
 CREATE TABLE internal.payloads (

@@ -60,7 +60,7 @@ func NewFigure(title, xLabel, yLabel string) *Figure {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = font.From(sans, 11), font.From(sans, 10)
 		axis.Color, axis.Tick.Color, axis.Tick.Label.Color = Grey, Grey, Grey
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 5, 4
-		axis.Tick.Marker = plot.TickerFunc(roundTicks)
+		axis.Tick.Marker = plot.TickerFunc(RoundTicks)
 	}
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe8}, color.Gray{0xe8}
@@ -68,8 +68,8 @@ func NewFigure(title, xLabel, yLabel string) *Figure {
 	return &Figure{Plot: p, Aspect: 0.75, title: title}
 }
 
-// roundTicks marks multiples of 1, 2 or 5 times a power of ten.
-func roundTicks(low, high float64) []plot.Tick {
+// RoundTicks marks multiples of 1, 2 or 5 times a power of ten.
+func RoundTicks(low, high float64) []plot.Tick {
 	const most = 7
 	if !(high > low) || math.IsInf(high-low, 0) {
 		return nil

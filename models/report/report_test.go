@@ -62,7 +62,7 @@ func TestNumbers(t *testing.T) {
 		}
 	}
 	var labels []string
-	for _, tick := range roundTicks(-0.033, 0.051) {
+	for _, tick := range RoundTicks(-0.033, 0.051) {
 		labels = append(labels, tick.Label)
 	}
 	if got := strings.Join(labels, " "); got != "−0.02 0.00 0.02 0.04" {
