@@ -41,15 +41,15 @@ def largest_difference(ours: Path, theirs: Path) -> float:
     return float(np.abs(a["z_baseline"].to_numpy() - b["z_baseline"].to_numpy()).max())
 
 
-def run(command: list[str | Path]) -> tuple[float, float]:
-    """Return a command's seconds and its peak memory in MiB."""
+def run(command: list[str | Path]) -> tuple[float, float, float]:
+    """Return a command's seconds, its seconds of CPU and its peak memory in MiB."""
     start = time.perf_counter()
     with tempfile.TemporaryFile() as log:
         _, status, usage = os.wait4(subprocess.Popen(command, stderr=log).pid, 0)
         if status:
             log.seek(0)
             sys.exit(log.read().decode())
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def main() -> None:
@@ -78,9 +78,10 @@ def main() -> None:
                 turns.append([run(command) for command in commands.values()])
             medians = []
             for side, runs in zip(commands, zip(*turns, strict=True), strict=True):
-                seconds, memory = zip(*runs, strict=True)
+                seconds, cpu, memory = zip(*runs, strict=True)
                 medians.append(statistics.median(seconds))
-                print(f"{suffix:9}{side:11}{medians[-1]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f}){max(memory):6.0f} MiB")
+                print(f"{suffix:9}{side:11}{medians[-1]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f})", end="")
+                print(f"{statistics.median(cpu):6.2f} s of CPU{max(memory):6.0f} MiB")
             difference = worker.submit(largest_difference, ours, theirs).result()
             print(f"{suffix:9}{medians[1] / medians[0]:.1f}x on {args.rows} rows; z_baseline differs by at most {difference:.1g}")
             if not difference <= 1e-6:

@@ -95,7 +95,13 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, shape scoredSha
 	if shape.textIDs {
 		other("source_id", table.Text, func(o *catalog.Observation) any { return o.ID })
 	} else {
-		other("source_id", table.Int64, func(o *catalog.Observation) any { return integerID(o.ID) })
+		add("source_id", "", table.Int64, func(row *table.Row, part *scoredRows, i int) {
+			if id, ok := exactInteger(part.observations[i].ID); ok {
+				row.Int(id)
+			} else {
+				row.Value(nil)
+			}
+		})
 	}
 	add("survey", "", table.Text, func(row *table.Row, _ *scoredRows, _ int) { row.Text(p.Name) })
 	number("ra", "deg", table.Float64, func(o *catalog.Observation) float64 { return o.RA })
@@ -140,14 +146,7 @@ func scoredColumns(p *survey.Profile, model *pipeline.Redshifts, shape scoredSha
 	return columns
 }
 
-// integerID returns an identifier as an int64 if it is exactly one, else nil.
-func integerID(id string) any {
-	if n, ok := exactInteger(id); ok {
-		return n
-	}
-	return nil
-}
-
+// exactInteger returns an identifier as an int64, if that spells it exactly.
 func exactInteger(id string) (int64, bool) {
 	if digits := strings.TrimPrefix(id, "-"); id != "0" && (digits == "" || digits[0] < '1') { // as in 007, +7 and -0
 		return 0, false

@@ -57,7 +57,9 @@ func (x *Index) Within(ra, dec float64) func(yield func(i int, separation float6
 
 // Nearest returns the nearest position within the radius, the first added of equals.
 func (x *Index) Nearest(ra, dec float64) (i int, separation float64, ok bool) {
-	i, separation = -1, math.NaN()
+	if i, separation = -1, math.NaN(); len(x.last) == 0 {
+		return i, separation, false
+	}
 	for j, s := range x.Within(ra, dec) {
 		if i < 0 || s < separation || s == separation && j < i {
 			i, separation = j, s

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"nightshift/preprocess/table"
 )
@@ -30,7 +31,10 @@ func (f *finder) readIDs() error {
 	zeroIsNone := key(r.Name) == "bestobjid"
 	for i, id := range ids {
 		if id != "-9999" && !(zeroIsNone && id == "0") {
-			f.Sources[i].ID = strings.ToValidUTF8(strings.ReplaceAll(id, "\x00", ""), "\uFFFD")
+			if !utf8.ValidString(id) || strings.IndexByte(id, 0) >= 0 {
+				id = strings.ToValidUTF8(strings.ReplaceAll(id, "\x00", ""), "\uFFFD")
+			}
+			f.Sources[i].ID = id
 			f.HasIDs = f.HasIDs || id != ""
 		}
 	}

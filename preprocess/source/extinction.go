@@ -126,6 +126,11 @@ func (f *finder) readExtinction() error {
 	if f.ebv, err = f.measured(r, 0, maxExtinction); err != nil || found == 0 {
 		return err
 	}
+	// Gaps are filled below, and absent columns share their memory.
+	f.ebv = slices.Clone(f.ebv)
+	for b := range extinction {
+		extinction[b] = slices.Clone(extinction[b])
+	}
 	coefficients := f.coefficientsOf(extinction, found, r.found())
 	for i := range f.ebv {
 		if math.IsNaN(f.ebv[i]) {

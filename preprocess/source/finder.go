@@ -23,6 +23,8 @@ type finder struct {
 	mapped map[string]ref
 	used   map[*table.Column]bool
 	floats map[*table.Column][]float64
+	// unknown is all NaN, and stands for every column that is absent.
+	unknown []float64
 	// rounded is set if the table's ids have lost digits.
 	rounded *table.RoundedError
 }
@@ -78,7 +80,7 @@ func newFinder(t *table.Table, p *survey.Profile, bands int, opts Options) (*fin
 		profile: p, columns: t.Names(), Notes: slices.Clone(t.Notes),
 	}
 	f := &finder{
-		Catalog: c, table: t, opts: opts, byKey: map[string][]*table.Column{},
+		Catalog: c, table: t, opts: opts, unknown: unknowns(t.Rows), byKey: map[string][]*table.Column{},
 		mapped: map[string]ref{}, used: map[*table.Column]bool{}, floats: map[*table.Column][]float64{},
 	}
 	for _, column := range t.Columns {
@@ -186,10 +188,10 @@ func (f *finder) choose(role string, candidates []ref) ref {
 }
 
 // values returns a number for each row, all NaN for the zero ref. The caller
-// may change them only after choosing the column.
+// may change them only after choosing a column that is found.
 func (f *finder) values(r ref) ([]float64, error) {
 	if !r.found() {
-		return unknowns(f.table.Rows), nil
+		return f.unknown, nil
 	}
 	all, cached := f.floats[r.Column]
 	if !cached {
@@ -220,7 +222,12 @@ func (f *finder) texts(r ref) ([]string, error) {
 // measured is values, with NaN for each sentinel and all outside [low, high].
 func (f *finder) measured(r ref, low, high float64) ([]float64, error) {
 	values, err := f.values(r)
-	delete(f.floats, r.Column)
+	if !r.found() {
+		return values, nil
+	}
+	if r.Width == 1 {
+		delete(f.floats, r.Column)
+	}
 	for i, v := range values {
 		if !(v >= low && v <= high) || isSentinel(v) {
 			values[i] = math.NaN()

@@ -35,7 +35,7 @@ func (f *finder) readRedshifts() error {
 	r := f.redshiftColumn()
 	var err error
 	if f.Redshift, err = f.measured(r, -0.1, maxRedshift); err != nil || !r.found() {
-		f.RedshiftErr = unknowns(f.table.Rows)
+		f.RedshiftErr = f.unknown
 		return err
 	}
 	f.HasRedshifts = true
@@ -78,7 +78,7 @@ func (f *finder) readRedshifts() error {
 		case z <= 0 || sigma < 0 || sigma > largestError*(1+z): // SDSS marks a failed fit with a negative error.
 			f.verdicts[i] = BadRedshift
 		}
-		if f.RedshiftErr[i] = sigma; sigma < 0 {
+		if sigma < 0 || isSentinel(f.RedshiftErr[i]) {
 			f.RedshiftErr[i] = math.NaN()
 		}
 	}

@@ -91,12 +91,22 @@ func (c textCells) vectors(width int) ([]float64, error) {
 
 func (c textCells) strings() ([]string, error) {
 	values := make([]string, c.rows)
-	for row := range values {
-		if cell := c.clean(c.raw(row)); !isNull(cell) {
-			values[row] = string(cell)
+	return values, inParts(c.rows, func(from, to int) error {
+		// Cells share blocks of memory, which saves an allocation for each.
+		const blockBytes = 16 << 10
+		var block strings.Builder
+		for row := from; row < to; row++ {
+			if cell := c.clean(c.raw(row)); !isNull(cell) {
+				if block.Len()+len(cell) > block.Cap() {
+					block.Reset()
+					block.Grow(max(blockBytes, len(cell)))
+				}
+				block.Write(cell)
+				values[row] = block.String()[block.Len()-len(cell):]
+			}
 		}
-	}
-	return values, nil
+		return nil
+	})
 }
 
 // stringColumn is a column of text that a binary format has already split.

@@ -37,6 +37,9 @@ func (l *layout) table() (*Table, error) {
 		}
 		t.Columns = append(t.Columns, cells.column(name, unit, vectorWidth(cells)))
 	}
+	if !decimalComma {
+		readAhead(t, data, bounds)
+	}
 	return t, nil
 }
 

@@ -46,14 +46,14 @@ func (c *Column) IDs() ([]string, error) {
 	for i := range ids {
 		id := strings.TrimSpace(ids[i])
 		ids[i] = id
-		if strings.ContainsAny(id, ".,+") {
+		if !isDigits(id) && strings.ContainsAny(id, ".,+") {
 			var ok bool
 			if ids[i], ok = wholeNumber(id); !ok {
 				return nil, &RoundedError{c.Name, id}
 			}
 		}
 		if id = ids[i]; !exact && len(id) > spreadsheetDigits {
-			exact = strings.Trim(id[spreadsheetDigits:], "0") != "" || strings.Trim(id, "0123456789") != ""
+			exact = strings.Trim(id[spreadsheetDigits:], "0") != "" || !isDigits(id)
 			zeros, padded = zeros+len(id)-spreadsheetDigits, id
 		}
 	}
@@ -61,6 +61,15 @@ func (c *Column) IDs() ([]string, error) {
 		return nil, &RoundedError{c.Name, padded}
 	}
 	return ids, nil
+}
+
+func isDigits(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return true
 }
 
 // wholeNumber rewrites an id that is spelled as a float. It reports false if

@@ -185,8 +185,13 @@ func TestLongColumnsAreReadInOrder(t *testing.T) {
 		want[i] = float64(rng.IntN(1e6)) / 100
 		text = append(strconv.AppendFloat(text, want[i], 'f', -1, 64), ",1\n"...)
 	}
-	if got := must(t, parsed(t, text).Columns[0].Floats); !slices.Equal(got, want) {
-		t.Error("the values differ")
+	column := parsed(t, text).Columns[0]
+	for range 2 {
+		got := must(t, column.Floats)
+		if !slices.Equal(got, want) {
+			t.Error("the values differ")
+		}
+		clear(got)
 	}
 	if err := readAll(append(text, "x,1\n"...)); err == nil || !strings.Contains(err.Error(), "line 100002") {
 		t.Error(err)

@@ -61,6 +61,13 @@ func (r *Row) Float(v float64) {
 	}
 }
 
+// Int gives an Int64 column its value.
+func (r *Row) Int(v int64) {
+	if c, kind := r.take(); !c.setInteger(kind, v) {
+		r.refuse(v)
+	}
+}
+
 // Text gives a Text column its value. Empty text is NULL.
 func (r *Row) Text(v string) {
 	if c, kind := r.take(); !c.setText(kind, v) {

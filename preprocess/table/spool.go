@@ -17,7 +17,17 @@ type spool struct {
 	fields  []Field
 	rows    int
 	extents []extent
+	// There is always at least one segment.
+	segments []segment
 }
+
+// segment is a run of rows in the spool, of about segmentBytes.
+type segment struct {
+	offset, bytes int64
+	rows          int
+}
+
+const segmentBytes = 8 << 20
 
 // extent is what a header must know of a column's values.
 type extent struct {
@@ -36,7 +46,7 @@ func newSpool(fields []Field, dir string) (*spool, error) {
 	}
 	// The open file outlives its name, so that a killed process leaves nothing.
 	_ = os.Remove(file.Name())
-	return &spool{file: file, fields: fields, extents: make([]extent, len(fields))}, nil
+	return &spool{file: file, fields: fields, extents: make([]extent, len(fields)), segments: []segment{{}}}, nil
 }
 
 func measure(extents []extent, fields []Field, row []cell) {
@@ -66,9 +76,13 @@ func (e *extent) include(c *cell, kind Kind) {
 	}
 }
 
-func (s *spool) count(rows int, extents []extent) {
-	s.rows += rows
-	for i, e := range extents {
+func (s *spool) count(c *chunk) {
+	if last := s.segments[len(s.segments)-1]; last.bytes >= segmentBytes {
+		s.segments = append(s.segments, segment{offset: last.offset + last.bytes})
+	}
+	last := &s.segments[len(s.segments)-1]
+	s.rows, last.rows, last.bytes = s.rows+c.rows, last.rows+c.rows, last.bytes+int64(len(c.bytes))
+	for i, e := range c.extents {
 		all := s.extents[i]
 		s.extents[i] = extent{
 			all.hasNull || e.hasNull, all.hasLarge || e.hasLarge, max(all.bytes, e.bytes), max(all.asText, e.asText), max(all.most, e.most),
@@ -139,10 +153,14 @@ func readCell(b []byte, kind Kind, c *cell) []byte {
 
 // replay passes each row to use, until that fails.
 func (s *spool) replay(use func(row []cell) error) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(s.file, 0, math.MaxInt64), writeBuffer)
+	return s.replayPart(segment{rows: s.rows}, use)
+}
+
+func (s *spool) replayPart(part segment, use func(row []cell) error) error {
+	in := bufio.NewReaderSize(io.NewSectionReader(s.file, part.offset, math.MaxInt64), writeBuffer)
 	row, length := make([]cell, len(s.fields)), make([]byte, 8)
 	var record []byte
-	for range s.rows {
+	for range part.rows {
 		_, err := io.ReadFull(in, length)
 		if err == nil {
 			n := int(spoolOrder.Uint64(length))

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -57,6 +56,7 @@ type Writer struct {
 // chunk is where one goroutine encodes rows.
 type chunk struct {
 	row     *Row
+	rows    int
 	bytes   []byte
 	extents []extent
 }
@@ -121,36 +121,25 @@ func (w *Writer) Write(values ...any) error {
 	if err != nil {
 		return err
 	}
-	return w.emit(c, 1)
+	return w.emit(c)
 }
 
 // WriteRows adds n rows in order, encoding them on all cores: fill is called
 // from several goroutines at once, and gives row i its values.
 func (w *Writer) WriteRows(n int, fill func(i int, row *Row)) error {
 	const rowsPerChunk = 2048
-	// Each chunk waits for the one before it, and passes on the first error.
-	turn := make(chan error, 1)
-	turn <- nil
-	for from := 0; from < n; from += rowsPerChunk {
-		c, to, before, done := <-w.chunks, min(n, from+rowsPerChunk), turn, make(chan error, 1)
-		go func() {
-			err := w.encode(c, from, to, fill)
-			if err = cmp.Or(<-before, err); err == nil {
-				err = w.emit(c, to-from)
-			}
-			w.chunks <- c
-			done <- err
-		}()
-		turn = done
-	}
-	return <-turn
+	return inTurns((n+rowsPerChunk-1)/rowsPerChunk, w.chunks,
+		func(job int, c *chunk) error {
+			return w.encode(c, job*rowsPerChunk, min(n, (job+1)*rowsPerChunk), fill)
+		},
+		func(_ int, c *chunk) error { return w.emit(c) })
 }
 
 func (w *Writer) encode(c *chunk, from, to int, fill func(int, *Row)) error {
 	if w.closed {
 		return os.ErrClosed
 	}
-	c.bytes = c.bytes[:0]
+	c.bytes, c.rows = c.bytes[:0], to-from
 	clear(c.extents)
 	for i := from; i < to; i++ {
 		fill(i, c.row)
@@ -165,9 +154,9 @@ func (w *Writer) encode(c *chunk, from, to int, fill func(int, *Row)) error {
 	return nil
 }
 
-func (w *Writer) emit(c *chunk, rows int) error {
+func (w *Writer) emit(c *chunk) error {
 	if w.spool != nil {
-		w.spool.count(rows, c.extents)
+		w.spool.count(c)
 	}
 	_, err := w.stream.Write(c.bytes)
 	return err

@@ -39,7 +39,8 @@ func (d csvDialect) appendRow(dst []byte, fields []Field, row []cell) []byte {
 		case !kind.isArray():
 			dst = appendScalar(dst, kind, c)
 		case kind.isTextual():
-			dst = d.appendText(dst, string(appendAsText(nil, kind, c)))
+			var list [128]byte
+			dst = appendQuoted(dst, appendAsText(list[:0], kind, c))
 		default:
 			dst = append(appendAsText(append(dst, '"'), kind, c), '"')
 		}
@@ -55,14 +56,26 @@ func (d csvDialect) appendText(dst []byte, text string) []byte {
 	if lead := strings.TrimLeft(text, " \n"); d.guards && lead != "" && startsFormula(lead[0]) && !isNegativeInteger(text) {
 		text = "'" + text
 	}
-	if !strings.ContainsAny(text, separators+"\"#\r\n") {
-		return append(dst, text...)
+	for i := range len(text) {
+		if needsQuotes[text[i]] {
+			return appendQuoted(dst, text)
+		}
 	}
+	return append(dst, text...)
+}
+
+var needsQuotes = [256]bool{'\t': true, ';': true, '|': true, ',': true, ' ': true, '"': true, '#': true, '\r': true, '\n': true}
+
+func appendQuoted[T string | []byte](dst []byte, text T) []byte {
 	dst = append(dst, '"')
-	dst = append(dst, strings.ReplaceAll(text, `"`, `""`)...)
+	for i := range len(text) {
+		if dst = append(dst, text[i]); text[i] == '"' {
+			dst = append(dst, '"')
+		}
+	}
 	return append(dst, '"')
 }
 
 func isNegativeInteger(text string) bool {
-	return len(text) > 1 && text[0] == '-' && strings.Trim(text[1:], "0123456789") == ""
+	return len(text) > 1 && text[0] == '-' && isDigits(text[1:])
 }

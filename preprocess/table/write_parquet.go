@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,44 +55,57 @@ func writeParquet(w io.Writer, s *spool) error {
 	if err := checkFields(fields); err != nil {
 		return err
 	}
-	// A row group is held in memory until it is full.
-	const valuesPerGroup, rowsPerBatch = 4 << 20, 64
-	weight := len(fields)
-	for _, e := range s.extents {
-		weight += e.most + (e.bytes+e.asText)/8
-	}
-	out := parquet.NewWriter(w, parquetSchema(fields), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(int64(1+valuesPerGroup/weight)),
+	out := parquet.NewWriter(w, parquetSchema(fields), parquet.Compression(&parquet.Snappy),
 		parquet.KeyValueMetadata(astropyMetadata, astropyHeader(fields, masked)), parquet.KeyValueMetadata("pandas", pandasMetadata(s)))
 	for i, f := range s.fields {
 		if f.Kind.element() == Text { // astropy warns without it.
 			out.SetKeyValueMetadata("table::len::"+f.Name, strconv.Itoa(max(1, s.extents[i].bytes)))
 		}
 	}
-	batch, filled := make([]parquet.Row, rowsPerBatch), 0
-	flush := func() error {
-		_, err := out.WriteRows(batch[:filled])
-		filled = 0
-		return err
+	// Each segment is a row group, which is in memory until its turn comes.
+	const mostWorkers = 4
+	workers := make(chan *parquet.ConcurrentRowGroupWriter, min(mostWorkers, runtime.GOMAXPROCS(0)))
+	for range cap(workers) {
+		workers <- out.BeginRowGroup()
 	}
-	if err := s.replay(func(row []cell) error {
-		values := batch[filled][:0]
-		for i := range row {
-			values = appendParquet(values, i, &fields[i], &row[i])
-		}
-		for k, i := range masked {
-			values = append(values, parquet.Int64Value(row[i].integer).Level(0, 1, len(row)+2*k), parquet.BooleanValue(row[i].null).Level(0, 1, len(row)+2*k+1))
-		}
-		if batch[filled], filled = values, filled+1; filled == len(batch) {
-			return flush()
-		}
-		return nil
-	}); err != nil {
-		return err
-	}
-	if err := flush(); err != nil {
+	err := inTurns(len(s.segments), workers,
+		func(job int, group *parquet.ConcurrentRowGroupWriter) error {
+			return writeRowGroup(group, s, s.segments[job], masked)
+		},
+		func(_ int, group *parquet.ConcurrentRowGroupWriter) error {
+			_, err := group.Commit()
+			return err
+		})
+	if err != nil {
 		return err
 	}
 	return out.Close()
+}
+
+func writeRowGroup(group *parquet.ConcurrentRowGroupWriter, s *spool, part segment, masked []int) error {
+	const rowsPerBatch = 128
+	columns, rows := group.ColumnWriters(), 0
+	values := make([]parquet.Row, len(columns)) // of each column
+	return s.replayPart(part, func(row []cell) error {
+		for i := range row {
+			values[i] = appendParquet(values[i], i, &s.fields[i], &row[i])
+		}
+		for k, i := range masked {
+			data, mask := len(row)+2*k, len(row)+2*k+1
+			values[data] = append(values[data], parquet.Int64Value(row[i].integer).Level(0, 1, data))
+			values[mask] = append(values[mask], parquet.BooleanValue(row[i].null).Level(0, 1, mask))
+		}
+		if rows++; rows%rowsPerBatch != 0 && rows < part.rows {
+			return nil
+		}
+		for i, column := range columns {
+			if _, err := column.WriteRowValues(values[i]); err != nil {
+				return err
+			}
+			values[i] = values[i][:0]
+		}
+		return nil
+	})
 }
 
 // appendParquet adds a cell's values. A definition level counts the optional
@@ -100,6 +114,8 @@ func writeParquet(w io.Writer, s *spool) error {
 func appendParquet(values parquet.Row, column int, f *Field, c *cell) parquet.Row {
 	kind := f.Kind.element()
 	switch {
+	case f.Kind == Float32 && !c.null: // Most cells, by a shorter way.
+		return append(values, parquet.FloatValue(float32(c.float)).Level(0, 1, column))
 	case !f.Kind.isArray():
 		v, defined := parquetValue(kind, c)
 		return append(values, v.Level(0, defined, column))

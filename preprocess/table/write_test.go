@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -127,6 +128,25 @@ func TestWrittenTablesReadBack(t *testing.T) {
 	})
 }
 
+func TestFloatsAreShortAndExact(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for range 200_000 {
+		v := math.Copysign(math.Pow(10, 14*rng.Float64()-6), rng.NormFloat64())
+		if unit := math.Pow10(rng.IntN(12)); rng.IntN(2) == 0 {
+			v = math.Round(v*unit) / unit
+		}
+		for bits, v := range map[int]float64{32: float64(float32(v)), 64: v} {
+			text := string(appendFloat(nil, v, bits))
+			back, _ := strconv.ParseFloat(text, bits)
+			// A reader such as pandas goes through float64.
+			wide, _ := strconv.ParseFloat(text, 64)
+			if back != v || float32(wide) != float32(v) || len(text) > max(len(strconv.FormatFloat(v, 'f', -1, bits)), len(strconv.FormatFloat(v, 'e', -1, bits))) {
+				t.Fatalf("%v in %d bits is written as %s", v, bits, text)
+			}
+		}
+	}
+}
+
 func TestFormulasStayText(t *testing.T) {
 	for text, want := range map[string]string{
 		"=1+1": "'=1+1", "+1": "'+1", "-A1": "'-A1", "@SUM(A1)": "'@SUM(A1)", " =1": `"' =1"`, "\t=1": "\"'\t=1\"",
@@ -192,6 +212,23 @@ func TestWritersDoNotKeepRows(t *testing.T) {
 		if limit := uint64(60<<20 + cap(w.chunks)*3<<20); out.peak > limit {
 			t.Errorf("%s: %d MiB in use for %d MiB of rows", format, out.peak>>20, out.written>>20)
 		}
+	}
+}
+
+func TestParquetRowGroupsKeepTheOrder(t *testing.T) {
+	const n = 30_000
+	var out bytes.Buffer
+	w := must(t, func() (*Writer, error) {
+		return NewWriter(&out, Parquet, []Field{{Name: "x"}, {Name: "text", Kind: Text}})
+	})
+	padding, want := strings.Repeat("a", 3*segmentBytes/n), make([]float64, n)
+	err := w.WriteRows(n, func(i int, row *Row) {
+		want[i] = float64(i)
+		row.Float(want[i])
+		row.Text(padding)
+	})
+	if err := errors.Join(err, w.Close()); err != nil || len(w.spool.segments) < 3 || !slices.Equal(must(t, parsed(t, out.Bytes()).Columns[0].Floats), want) {
+		t.Errorf("the rows differ (%v)", err)
 	}
 }
 

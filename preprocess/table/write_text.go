@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// appendScalar writes a cell that is not null, with no quoting. A float has the
-// fewest digits that read back exactly, and a time is ISO 8601.
+// appendScalar writes a cell that is not null, with no quoting. A float reads
+// back exactly, and a time is ISO 8601.
 func appendScalar(dst []byte, kind Kind, c *cell) []byte {
 	switch kind {
 	case Float64:
@@ -23,13 +23,6 @@ func appendScalar(dst []byte, kind Kind, c *cell) []byte {
 		return time.UnixMicro(c.integer).UTC().AppendFormat(dst, "2006-01-02T15:04:05.000000Z")
 	}
 	return append(dst, c.text...)
-}
-
-func appendFloat(dst []byte, v float64, bits int) []byte {
-	if size := math.Abs(v); size == 0 || size >= 1e-4 && size < 1e15 {
-		return strconv.AppendFloat(dst, v, 'f', -1, bits)
-	}
-	return strconv.AppendFloat(dst, v, 'e', -1, bits)
 }
 
 // appendAsText writes a cell with no quoting: nothing for NULL, and an array as
@@ -49,8 +42,10 @@ func appendAsText(dst []byte, kind Kind, c *cell) []byte {
 		switch item := &c.items[i]; {
 		case item.null:
 			dst = append(dst, "null"...)
+		case kind.element() == Text:
+			dst, _ = jsontext.AppendQuote(dst, item.text) // The text is valid UTF-8.
 		case kind.isTextual():
-			dst, _ = jsontext.AppendQuote(dst, appendScalar(nil, kind.element(), item)) // The text is valid UTF-8.
+			dst = append(appendScalar(append(dst, '"'), Time, item), '"')
 		case math.IsInf(item.float, 1):
 			dst = append(dst, "Infinity"...)
 		case math.IsInf(item.float, -1):

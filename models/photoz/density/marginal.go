@@ -24,15 +24,24 @@ func (m Mixture) Marginal(axes int) Marginal {
 	return Marginal{sorted, peaks}
 }
 
-// Reaches reports whether the log of the density at x is at least level. For
-// most points one component shows that alone, with no exponential.
+// Reaches reports whether the log of the density at x is at least level, leaving
+// out components under a millionth of that. For most points one component shows
+// it alone, with no exponential.
 func (m Marginal) Reaches(x []float64, level float64) bool {
-	var buffer [16]float64
-	white := append(buffer[:0], x...)
+	const millionth = 28 // in chi-squared
+	var whiteRoom, shortRoom [32]float64
+	white, shortfalls := append(whiteRoom[:0], x...), shortRoom[:0]
 	for i, peak := range m.peaks {
-		if limit := 2 * (peak - level); m.mixture[i].chiSquared(x, white, limit) <= limit {
+		limit := 2 * (peak - level)
+		if short := m.mixture[i].chiSquared(x, white, limit+millionth) - limit; short <= 0 {
 			return true
+		} else if short <= millionth {
+			shortfalls = append(shortfalls, short)
 		}
 	}
-	return math.Log(m.mixture.At(x)+math.SmallestNonzeroFloat64) >= level
+	sum := 0.0
+	for _, short := range shortfalls {
+		sum += math.Exp(-short / 2)
+	}
+	return sum >= 1
 }
