@@ -56,7 +56,8 @@ func (db *DB) WriteMap(ctx context.Context, c *Claim, r *MapResult) error {
 		for _, e := range r.Estimates {
 			batch.Queue(`INSERT INTO internal.cosmology VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 				append(append([]any{c.ID, e.Method}, e.values()...),
-					float4(e.Correlation), float4(e.Area), e.Flags, e.Good, e.GridOmegaM, e.GridSigma8, e.Posterior)...)
+					float4(e.Correlation), float4(e.Area), append([]string{}, e.Flags...), e.Good,
+					allKnown(e.GridOmegaM), allKnown(e.GridSigma8), allKnown(e.Posterior))...)
 		}
 		for _, p := range r.Patches {
 			row := append([]any{c.ID, p.Patch, known(p.RA), known(p.Dec), float4(p.Area)}, p.Network.values()...)

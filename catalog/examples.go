@@ -34,7 +34,7 @@ func (db *DB) Examples(ctx context.Context, p *survey.Profile) ([]Example, error
 		return nil, err
 	}
 	rows, _ := db.pool.Query(ctx, `
-		SELECT o.ra, o."dec", o.mag, o.mag_err, o.petro_radius, o.ebv, o.seeing, o.flags,
+		SELECT o.ra, o."dec", internal.mags(o), internal.mag_errs(o), o.petro_radius, o.ebv, o.seeing, o.flags,
 		       l.z, l.label_id, b.batch_id, b.state, o.object_id, o.observation_id, o.tile_id,
 		       EXISTS (SELECT FROM internal.stamps s WHERE s.observation_id = o.observation_id)
 		FROM internal.matches m

@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 
 	"nightshift/preprocess/sky"
@@ -43,14 +44,18 @@ func (s *sighting) reach() float64 {
 
 func byID(a, b *sighting) int { return bytes.Compare(a.ID[:], b.ID[:]) }
 
-// patch is the observations of one survey in a small region.
+// errMargin says that a change reaches further than the sky that was read.
+var errMargin = errors.New("a chain of close sources leaves the tile's margin")
+
+// patch is the observations of one survey within a margin of a tile's.
 type patch struct {
-	all   []sighting
-	index *sky.Index
+	all    []sighting
+	index  *sky.Index
+	margin float64
 }
 
-func newPatch(all []sighting) *patch {
-	p := &patch{all: all, index: sky.NewIndex(longestReach)}
+func newPatch(all []sighting, margin float64) *patch {
+	p := &patch{all: all, index: sky.NewIndex(longestReach), margin: margin}
 	for _, s := range all {
 		p.index.Add(s.RA, s.Dec)
 	}
@@ -77,9 +82,14 @@ func (p *patch) near(s *sighting) func(func(int, float64) bool) {
 // never on the order in which they came. Only the ids depend on history.
 func (p *patch) regroup(tile int64, former []sighting, newIDs func(n int) ([]int64, error)) (map[int64]int64, error) {
 	heirs := p.inherit(tile, former)
-	groups := p.group(p.affected(tile, former))
+	members, links, err := p.affected(tile, former)
+	if err != nil {
+		return nil, err
+	}
+	groups := p.group(members, links)
 
-	// The oldest id has first choice, and each group takes one.
+	// The oldest id has first choice, and each group takes one. Where an object
+	// splits, its id stays with the observation that galaxies showed.
 	type holder struct{ group, member int }
 	var holders []holder
 	for g, members := range groups {
@@ -91,7 +101,7 @@ func (p *patch) regroup(tile int64, former []sighting, newIDs func(n int) ([]int
 	}
 	slices.SortFunc(holders, func(a, b holder) int {
 		x, y := &p.all[a.member], &p.all[b.member]
-		return cmp.Or(cmp.Compare(x.Object, y.Object), byID(x, y))
+		return cmp.Or(cmp.Compare(x.Object, y.Object), falseFirst(!x.Best, !y.Best), byID(x, y))
 	})
 	ids, alive := make([]int64, len(groups)), map[int64]bool{}
 	for _, h := range holders {
@@ -149,14 +159,20 @@ func (p *patch) inherit(tile int64, former []sighting) map[int64]int {
 			if _, done := heirs[old.Object]; done {
 				continue
 			}
-			for i, separation := range p.near(old) {
+			candidates := p.near(old)
+			if sameSource { // however a new astrometric solution has moved it
+				candidates = p.index.Within(old.RA, old.Dec)
+			}
+			for i, separation := range candidates {
 				if p.all[i].Tile == tile && (p.all[i].ID == old.ID) == sameSource && (heir < 0 || separation < nearest) {
 					heir, nearest = i, separation
 				}
 			}
 			if heir >= 0 {
 				heirs[old.Object] = heir
-				p.all[heir].Object = cmp.Or(p.all[heir].Object, old.Object)
+				if s := &p.all[heir]; s.Object == 0 {
+					s.Object, s.Best = old.Object, old.Best
+				}
 			}
 		}
 	}
@@ -170,45 +186,52 @@ type link struct {
 }
 
 // affected returns the observations that a chain of links joins to the tile's,
-// present or former, and those links.
-func (p *patch) affected(tile int64, former []sighting) (members []int, links []link) {
-	seen := make([]bool, len(p.all))
-	visit := func(i int) {
+// present or former, and those links. It fails if a chain may go on beyond the margin.
+func (p *patch) affected(tile int64, former []sighting) (members []int, links []link, err error) {
+	seen, distance := make([]bool, len(p.all)), make([]float64, len(p.all))
+	visit := func(i int, along float64) {
 		if !seen[i] {
-			seen[i], members = true, append(members, i)
+			seen[i], distance[i], members = true, along, append(members, i)
 		}
 	}
 	for i := range p.all {
 		if p.all[i].Tile == tile {
-			visit(i)
+			visit(i, 0)
 		}
 	}
 	for f := range former {
-		for i := range p.near(&former[f]) {
-			visit(i)
+		for i, separation := range p.near(&former[f]) {
+			visit(i, separation)
 		}
 	}
 	for next := 0; next < len(members); next++ {
-		s := &p.all[members[next]]
+		from := members[next]
+		if distance[from]+longestReach >= p.margin {
+			return nil, nil, errMargin
+		}
+		s := &p.all[from]
 		for i, separation := range p.near(s) {
 			if p.all[i].Tile != s.Tile {
-				visit(i)
+				visit(i, distance[from]+separation)
 				if byID(s, &p.all[i]) < 0 {
-					links = append(links, link{members[next], i, separation})
+					links = append(links, link{from, i, separation})
 				}
 			}
 		}
 	}
-	return members, links
+	return members, links, nil
 }
 
 // group joins observations along links, the surest first, but never two from
-// one tile: what a tile saw as a close pair stays a pair.
+// one tile: what a tile saw as a close pair stays a pair. Retracted observations
+// come last and join no two others, so those group as if they had never come.
 func (p *patch) group(members []int, links []link) [][]int {
 	strangers := func(l link) bool { return p.all[l.a].SourceID == 0 || p.all[l.a].SourceID != p.all[l.b].SourceID }
+	retracted := func(l link) bool { return p.all[l.a].Retracted || p.all[l.b].Retracted }
+	standing := func(i int) bool { return !p.all[i].Retracted }
 	slices.SortFunc(links, func(x, y link) int {
-		return cmp.Or(falseFirst(strangers(x), strangers(y)), cmp.Compare(x.separation, y.separation),
-			byID(&p.all[x.a], &p.all[y.a]), byID(&p.all[x.b], &p.all[y.b]))
+		return cmp.Or(falseFirst(retracted(x), retracted(y)), falseFirst(strangers(x), strangers(y)),
+			cmp.Compare(x.separation, y.separation), byID(&p.all[x.a], &p.all[y.a]), byID(&p.all[x.b], &p.all[y.b]))
 	})
 	groups, groupOf := make([][]int, len(members)), make([]int, len(p.all))
 	for g, i := range members {
@@ -216,7 +239,8 @@ func (p *patch) group(members []int, links []link) [][]int {
 	}
 	for _, l := range links {
 		keep, drop := groupOf[l.a], groupOf[l.b]
-		if keep == drop || p.shareTile(groups[keep], groups[drop]) {
+		if keep == drop || p.shareTile(groups[keep], groups[drop]) ||
+			retracted(l) && slices.ContainsFunc(groups[keep], standing) && slices.ContainsFunc(groups[drop], standing) {
 			continue
 		}
 		for _, i := range groups[drop] {

@@ -51,14 +51,18 @@ func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
 	// Magnitudes come last, so that a new band only adds columns.
 	var magnitudes strings.Builder
 	for _, band := range shown {
-		fmt.Fprintf(&magnitudes, ", mags[%[1]d] AS %[2]s, mag_errs[%[1]d] AS %[3]s", slices.Index(slots, band)+1,
-			pgx.Identifier{"mag_" + band}.Sanitize(), pgx.Identifier{"mag_err_" + band}.Sanitize())
+		mag, magErr := pgx.Identifier{"mag_" + band}.Sanitize(), pgx.Identifier{"mag_err_" + band}.Sanitize()
+		if more := slices.Index(slots, band) - len(commonSlots); more >= 0 {
+			fmt.Fprintf(&magnitudes, ", more_mags[%[1]d] AS %[2]s, more_mag_errs[%[1]d] AS %[3]s", more+1, mag, magErr)
+		} else {
+			fmt.Fprintf(&magnitudes, ", %s, %s", mag, magErr)
+		}
 	}
 	var create string
 	err = tx.QueryRow(ctx, `SELECT format('CREATE OR REPLACE VIEW %s AS
 		SELECT object_id, source_id, source_name, ra, "dec", tile, mjd, petro_radius, ebv, z_phot, z_err, z_quantiles,
 		       z_baseline, z_spec, in_training, flags, good, model, observation_id, healpix, zone%s
-		FROM public.observations WHERE best AND survey = %L', $1::text, $2::text, $3::text)`,
+		FROM internal.observations WHERE best AND survey = %L', $1::text, $2::text, $3::text)`,
 		view, magnitudes.String(), p.Name).Scan(&create)
 	if err != nil {
 		return err
@@ -77,12 +81,15 @@ func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
 // bandSlots returns the place of each of a survey's bands in the magnitude
 // arrays, from 0.
 func bandSlots(ctx context.Context, q querier, p *survey.Profile) ([]int, error) {
-	slots, err := column[int](ctx, q, `
-		SELECT array_position(slots, lower(band)) - 1
-		FROM internal.surveys, unnest($2::text[]) WITH ORDINALITY b (band, n)
-		WHERE survey = $1 AND lower(band) = ANY (slots) ORDER BY n`, p.Name, p.BandNames())
-	if err == nil && len(slots) != len(p.Bands) {
-		err = fmt.Errorf("the bands of survey %s are %w: run nightshift migrate with its profile", p.Name, ErrNotFound)
+	slots, err := column[string](ctx, q, `SELECT unnest(slots) FROM internal.surveys WHERE survey = $1`, p.Name)
+	if err != nil {
+		return nil, err
 	}
-	return slots, err
+	places := make([]int, len(p.Bands))
+	for i, band := range p.Bands {
+		if places[i] = slices.Index(slots, strings.ToLower(band.Name)); places[i] < 0 {
+			return nil, fmt.Errorf("band %s of survey %s is %w: run nightshift migrate with its profile", band.Name, p.Name, ErrNotFound)
+		}
+	}
+	return places, nil
 }

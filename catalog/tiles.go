@@ -155,21 +155,29 @@ func (db *DB) Retract(ctx context.Context, f TileFilter, retracted bool) (int, e
 	}
 	changed := 0
 	for _, id := range ids {
-		err := db.transact(ctx, func(tx pgx.Tx) error {
-			tag, err := tx.Exec(ctx, `UPDATE internal.tiles SET retracted = $2 WHERE tile_id = $1 AND retracted <> $2`, id, retracted)
-			if err != nil || tag.RowsAffected() == 0 {
+		var surveys []string // the tile's, if it changes
+		err := db.changeSky(ctx, func(tx pgx.Tx, margin float64) (err error) {
+			surveys, err = column[string](ctx, tx, `UPDATE internal.tiles SET retracted = $2
+				WHERE tile_id = $1 AND retracted <> $2 RETURNING survey`, id, retracted)
+			if err != nil || len(surveys) == 0 {
 				return err
 			}
-			changed++
-			n, err := lockNeighbourhood(ctx, tx, id, nil)
+			n := &neighbourhood{tile: id, survey: surveys[0], margin: margin}
+			if err := n.lock(ctx, tx, new(pgx.Batch), nil); err != nil {
+				return err
+			}
+			own, err := n.regroup(ctx, tx, n.former, retracted)
 			if err != nil {
 				return err
 			}
-			return n.regroup(ctx, tx, slices.Clone(n.former), true)
+			var batch pgx.Batch
+			queueChanges(&batch, n.former, own)
+			return tx.SendBatch(ctx, &batch).Close()
 		})
 		if err != nil {
 			return changed, err
 		}
+		changed += len(surveys)
 	}
 	return changed, nil
 }

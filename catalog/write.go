@@ -5,14 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"nightshift/preprocess/healpix"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 )
@@ -56,44 +54,43 @@ func (db *DB) WriteTile(ctx context.Context, c *Claim, r *TileResult) error {
 	if err != nil {
 		return err
 	}
-	return db.transact(ctx, func(tx pgx.Tx) error {
+	return db.changeSky(ctx, func(tx pgx.Tx, margin float64) error {
 		if err := c.hold(ctx, tx); err != nil {
 			return err
 		}
-		var model pgtype.Int4
+		shared := tileColumns{name: c.Name, result: r}
+		if shared.slots, err = bandSlots(ctx, tx, r.Survey); err != nil {
+			return err
+		}
+		n := &neighbourhood{tile: c.ID, survey: r.Survey.Name, margin: margin}
 		var retracted bool
-		err := tx.QueryRow(ctx, `
+		var batch pgx.Batch
+		batch.Queue(`
 			UPDATE internal.tiles SET state = 'done', error = NULL, crashes = 0, finished_at = clock_timestamp(),
 				model_id = (SELECT model_id FROM internal.models WHERE name = $2), objects = $3, mjd = $4, night = $5,
 				ra = $6, "dec" = $7, area_deg2 = $8, corner_ra = $9, corner_dec = $10, bands = $11, seeing = $12, sky = $13,
 				zero_point = $14, depth = $15, dust = $16, flags = coalesce($17::text[], '{}')
 			WHERE tile_id = $1 RETURNING model_id, retracted`,
-			c.ID, r.Model, len(fresh), known(r.MJD), r.Night, known(r.RA), known(r.Dec), known(r.Area), r.CornerRA, r.CornerDec,
-			r.Survey.BandNames(), knownEach(r.Seeing), knownEach(r.Sky), knownEach(r.ZeroPoint), knownEach(r.Depth),
-			text(r.Dust), r.Flags).Scan(&model, &retracted)
-		if err != nil {
+			c.ID, r.Model, len(fresh), known(r.MJD), r.Night, known(r.RA), known(r.Dec), known(r.Area),
+			allKnown(r.CornerRA), allKnown(r.CornerDec), r.Survey.BandNames(),
+			knownEach(r.Seeing), knownEach(r.Sky), knownEach(r.ZeroPoint), knownEach(r.Depth), text(r.Dust), r.Flags,
+		).QueryRow(func(row pgx.Row) error { return row.Scan(&shared.model, &retracted) })
+		if err := n.lock(ctx, tx, &batch, fresh); err != nil {
 			return err
 		}
-		for i := range fresh {
-			fresh[i].Retracted = retracted
-		}
-		slots, err := bandSlots(ctx, tx, r.Survey)
-		if err != nil {
-			return err
-		}
-		n, err := lockNeighbourhood(ctx, tx, c.ID, fresh)
-		if err != nil {
-			return err
+		if r.Model != "" && !shared.model.Valid {
+			return fmt.Errorf("model %s is %w", r.Model, ErrNotFound)
 		}
 		if len(n.former) > 0 {
-			if err := clearTile(ctx, tx, c.ID, model, fresh); err != nil {
+			if err := clearTile(ctx, tx, c.ID, shared.model, fresh); err != nil {
 				return err
 			}
 		}
-		if err := n.regroup(ctx, tx, fresh, false); err != nil {
+		own, err := n.regroup(ctx, tx, fresh, retracted)
+		if err != nil {
 			return err
 		}
-		if err := copyObservations(ctx, tx, r.Observations, fresh, model, slots); err != nil {
+		if err := shared.copyRows(ctx, tx, own); err != nil {
 			return err
 		}
 		labelled, err := n.matchLabels(ctx, tx)
@@ -133,7 +130,7 @@ func sightingsOf(tile int64, name string, r *TileResult) ([]sighting, error) {
 		if s.RA < 0 || s.RA >= 360 {
 			s.RA = math.Mod(s.RA+720, 360)
 		}
-		if o.PetroRadius > 0 {
+		if o.PetroRadius > 0 && float4(o.PetroRadius).Valid {
 			s.Radius = float32(o.PetroRadius)
 		}
 		s.SourceID = splitID(o.ID).number.Int64
@@ -152,7 +149,7 @@ const unsoundPenalty = 10
 // changes which observation is shown.
 func penalty(flags source.Flags, magErr float64) float32 {
 	const worstError = unsoundPenalty - 1
-	if !(magErr < worstError) {
+	if !(magErr >= 0 && magErr < worstError) {
 		magErr = worstError
 	}
 	if !flags.Good() {
@@ -199,30 +196,15 @@ func float4(x float64) pgtype.Float4 {
 	return pgtype.Float4{Float32: float32(x), Valid: math.Abs(x) <= math.MaxFloat32}
 }
 
-func copyObservations(ctx context.Context, tx pgx.Tx, observations []Observation, sightings []sighting, model pgtype.Int4, slots []int) error {
-	grid, err := healpix.NewGrid(4096)
-	if err != nil {
-		return err
-	}
-	// A row is encoded before the next is asked for, so these are reused.
-	mag := make([]pgtype.Float4, slices.Max(slots)+1)
-	magErr := slices.Clone(mag)
-	_, err = tx.CopyFrom(ctx, pgx.Identifier{privateSchema, "observations"}, []string{
-		"observation_id", "tile_id", "object_id", "ra", "dec", "zone", "healpix", "penalty", "best",
-		"source_id", "source_name", "mag", "mag_err", "petro_radius", "ebv", "seeing",
-		"model_id", "z_phot", "z_err", "z_baseline", "z_quantiles", "in_training", "flags", "good",
-	}, pgx.CopyFromSlice(len(observations), func(i int) ([]any, error) {
-		o, s := &observations[i], &sightings[i]
-		for band, slot := range slots {
-			mag[slot], magErr[slot] = float4(o.Mag[band]), float4(o.MagErr[band])
+// allKnown returns numbers that mean something only together, or nil unless all are finite.
+func allKnown[T float32 | float64](xs []T) []T {
+	for _, x := range xs {
+		if !(math.Abs(float64(x)) <= math.MaxFloat32) {
+			return nil
 		}
-		id, flags := splitID(o.ID), o.AllFlags()
-		return []any{
-			pgtype.UUID{Bytes: s.ID, Valid: true}, s.Tile, s.Object, s.RA, s.Dec, s.Zone,
-			int32(grid.NestedPixel(s.RA, s.Dec)), s.Penalty, s.Best,
-			id.number, id.name, mag, magErr, float4(o.PetroRadius), float4(o.EBV), float4(o.Seeing),
-			model, float4(o.ZPhot), float4(o.ZErr), float4(o.ZBaseline), o.Quantiles, o.InTraining, flags.Names(), flags.Good(),
-		}, nil
-	}))
-	return err
+	}
+	if len(xs) == 0 {
+		return nil
+	}
+	return xs
 }

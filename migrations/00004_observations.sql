@@ -6,7 +6,7 @@ CREATE FUNCTION internal.zone("dec" double precision) RETURNS smallint
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN floor((least(greatest("dec", -90), 90) + 90) * 20)::smallint;
 
--- slots names the band of each element of a survey's magnitude arrays. It
+-- slots names the band of each element of internal.mags() for a survey. It
 -- begins with u, g, r, i, z and only ever grows.
 CREATE TABLE internal.surveys (
     survey text PRIMARY KEY,
@@ -15,40 +15,62 @@ CREATE TABLE internal.surveys (
 
 CREATE SEQUENCE internal.object_ids;
 
--- One row for each source on each tile, with its current estimate, so that a
--- search reads one table. It has no foreign keys, which would halve the speed
--- of a load. Every key of the large tables holds zone, so that Citus can
--- distribute them by it. Columns are ordered by alignment.
+-- One row for each source on each tile, with its current estimate and all else
+-- that galaxies shows, so that a search joins nothing. It has no foreign keys,
+-- which would halve the speed of a load. Every key of the large tables holds
+-- zone, so that Citus can distribute them by it. Columns are ordered by
+-- alignment, and those that searches read come first.
 CREATE TABLE internal.observations (
-    observation_id uuid             NOT NULL,
-    tile_id        bigint           NOT NULL,
-    object_id      bigint           NOT NULL,
     ra             double precision NOT NULL,
     "dec"          double precision NOT NULL,
+    object_id      bigint           NOT NULL,
+    zone           smallint         NOT NULL,
+    best           boolean          NOT NULL,
+    good           boolean          NOT NULL,
+    healpix        integer          NOT NULL,
+    observation_id uuid             NOT NULL,
+    tile_id        bigint           NOT NULL,
     source_id      bigint,
     label_id       bigint,
-    healpix        integer          NOT NULL,
+    mjd            double precision,
     -- Of an object's observations, the one with the lowest penalty is best.
     penalty        real             NOT NULL,
-    petro_radius   real,
-    ebv            real,
-    seeing         real,
-    model_id       integer,
     z_phot         real,
     z_err          real,
     z_baseline     real,
     z_spec         real,
-    zone           smallint         NOT NULL,
-    best           boolean          NOT NULL,
-    good           boolean          NOT NULL,
+    mag_u          real,
+    mag_g          real,
+    mag_r          real,
+    mag_i          real,
+    mag_z          real,
+    mag_err_u      real,
+    mag_err_g      real,
+    mag_err_r      real,
+    mag_err_i      real,
+    mag_err_z      real,
+    petro_radius   real,
+    ebv            real,
+    seeing         real,
+    model_id       integer,
+    retracted      boolean          NOT NULL,
     in_training    boolean,
-    mag            real[]           NOT NULL,
-    mag_err        real[]           NOT NULL,
-    z_quantiles    real[],
+    survey         text             NOT NULL,
+    tile           text             NOT NULL,
+    model          text,
     flags          text[]           NOT NULL,
+    z_quantiles    real[],
     source_name    text,
+    -- The survey's bands beyond u, g, r, i and z.
+    more_mags      real[],
+    more_mag_errs  real[],
     PRIMARY KEY (observation_id, zone)
 ) PARTITION BY RANGE (zone);
+
+CREATE FUNCTION internal.mags(o internal.observations) RETURNS real[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY[o.mag_u, o.mag_g, o.mag_r, o.mag_i, o.mag_z] || o.more_mags;
+CREATE FUNCTION internal.mag_errs(o internal.observations) RETURNS real[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY[o.mag_err_u, o.mag_err_g, o.mag_err_r, o.mag_err_i, o.mag_err_z] || o.more_mag_errs;
 
 -- Eight stripes of equal area. More would make every search slower to plan.
 -- +goose StatementBegin
@@ -61,9 +83,10 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
-CREATE INDEX ON internal.observations (zone, ra, "dec");
+CREATE INDEX ON internal.observations (zone, ra, "dec", best);
 CREATE INDEX ON internal.observations (object_id);
 CREATE INDEX ON internal.observations (tile_id);
+CREATE INDEX ON internal.observations (tile text_pattern_ops); -- serves LIKE '006122-%' too
 CREATE INDEX ON internal.observations (source_id) WHERE source_id IS NOT NULL;
 CREATE INDEX ON internal.observations (source_name) WHERE source_name IS NOT NULL;
 CREATE INDEX ON internal.observations (z_spec) WHERE z_spec IS NOT NULL;
@@ -91,35 +114,27 @@ CREATE TABLE internal.merged_objects (
 );
 
 CREATE VIEW public.observations AS
-SELECT o.observation_id, o.object_id, o.best, o.source_id, o.source_name, t.survey, o.ra, o."dec",
-       t.name AS tile, t.mjd, t.retracted,
-       o.mag[1] AS mag_u, o.mag[2] AS mag_g, o.mag[3] AS mag_r, o.mag[4] AS mag_i, o.mag[5] AS mag_z,
-       o.mag_err[1] AS mag_err_u, o.mag_err[2] AS mag_err_g, o.mag_err[3] AS mag_err_r,
-       o.mag_err[4] AS mag_err_i, o.mag_err[5] AS mag_err_z,
-       o.petro_radius, o.ebv, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.z_spec, o.in_training,
-       o.flags, o.good, m.name AS model, o.healpix, o.zone, o.mag AS mags, o.mag_err AS mag_errs
-FROM internal.observations o
-LEFT JOIN internal.tiles t ON t.tile_id = o.tile_id
-LEFT JOIN internal.models m ON m.model_id = o.model_id;
+SELECT observation_id, object_id, best, source_id, source_name, survey, ra, "dec", tile, mjd, retracted,
+       mag_u, mag_g, mag_r, mag_i, mag_z, mag_err_u, mag_err_g, mag_err_r, mag_err_i, mag_err_z,
+       petro_radius, ebv, z_phot, z_err, z_quantiles, z_baseline, z_spec, in_training, flags, good, model,
+       healpix, zone, more_mags, more_mag_errs
+FROM internal.observations;
 
 CREATE VIEW public.galaxies AS
 SELECT object_id, source_id, survey, ra, "dec", tile, mjd,
        mag_u, mag_g, mag_r, mag_i, mag_z, mag_err_u, mag_err_g, mag_err_r, mag_err_i, mag_err_z,
        petro_radius, ebv, z_phot, z_err, z_quantiles, z_baseline, z_spec, in_training, flags, good, model,
        source_name, observation_id, healpix, zone
-FROM public.observations WHERE best;
+FROM internal.observations WHERE best;
 
 CREATE VIEW public.photoz_estimates AS
-SELECT o.object_id, m.name AS model, e.current, e.z_phot, e.z_err, e.z_quantiles, e.z_baseline,
-       o.z_spec, e.in_training, e.flags, e.good
-FROM internal.observations o,
-LATERAL (
-    SELECT true AS current, o.model_id, o.z_phot, o.z_err, o.z_quantiles, o.z_baseline, o.in_training, o.flags, o.good
-    UNION ALL
-    SELECT false, p.model_id, p.z_phot, p.z_err, p.z_quantiles, p.z_baseline, p.in_training, p.flags, p.good
-    FROM internal.past_estimates p WHERE (p.observation_id, p.zone) = (o.observation_id, o.zone)
-) e
-JOIN internal.models m ON m.model_id = e.model_id
+SELECT object_id, model, true AS current, z_phot, z_err, z_quantiles, z_baseline, z_spec, in_training, flags, good
+FROM internal.observations WHERE best AND model IS NOT NULL
+UNION ALL
+SELECT o.object_id, m.name, false, p.z_phot, p.z_err, p.z_quantiles, p.z_baseline, o.z_spec, p.in_training, p.flags, p.good
+FROM internal.observations o
+JOIN internal.past_estimates p USING (observation_id, zone)
+JOIN internal.models m ON m.model_id = p.model_id
 WHERE o.best;
 
 -- +goose StatementBegin
@@ -143,8 +158,8 @@ INSERT INTO internal.glossary VALUES
     ('best', NULL, 'Whether this is the observation that galaxies shows for its object.'),
     ('source_id', NULL, 'The survey''s own integer identifier, exact; NULL for a source that Nightshift detected.'),
     ('source_name', NULL, 'The survey''s own identifier, where it is not an integer that fits source_id.'),
-    ('mags', 'mag', 'Dereddened model magnitudes: u, g, r, i, z, then the survey''s other bands. The view galaxies_<survey> names them.'),
-    ('mag_errs', 'mag', 'One-sigma errors of mags.'),
+    ('more_mags', 'mag', 'Dereddened model magnitudes in the survey''s bands beyond u, g, r, i and z. The view galaxies_<survey> names them.'),
+    ('more_mag_errs', 'mag', 'One-sigma errors of more_mags.'),
     ('petro_radius', 'arcsec', 'Petrosian radius in the survey''s reference band.'),
     ('ebv', 'mag', 'E(B-V) on the scale of Schlegel, Finkbeiner & Davis (1998) that was taken out of the magnitudes.'),
     ('z_phot', NULL, 'Photometric redshift from the network. Trust it only where good.'),

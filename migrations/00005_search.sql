@@ -12,31 +12,56 @@ RETURN degrees(2 * asin(sqrt(float8smaller(1,
 COMMENT ON FUNCTION public.separation IS 'Angle between two positions given in degrees. [deg]';
 
 -- cone_strips covers a cone with strips, each from ra_from up to but not
--- including ra_to. ROWS is that of a small cone, which is where planning matters.
+-- including ra_to. What lies from sure_from to sure_to is in the cone for certain.
+-- ROWS is that of a small cone, which is where planning matters.
 -- +goose StatementBegin
 CREATE FUNCTION internal.cone_strips(ra double precision, "dec" double precision, radius double precision)
-RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
+RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision, sure_from double precision, sure_to double precision)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS $$
 DECLARE
-    half double precision;
+    widest double precision := 180;
+    half   double precision;
+    sure   double precision := -1;
+    south  double precision;
+    north  double precision;
 BEGIN
     IF NOT (abs("dec") <= 90 AND radius BETWEEN 0 AND 180 AND abs(ra) <= 720) THEN
         RAISE EXCEPTION 'no cone has ra %, dec % and radius %', ra, "dec", radius
             USING ERRCODE = 'invalid_parameter_value',
                   HINT = 'All three are degrees: dec from -90 to 90, radius from 0 to 180.';
     END IF;
-    IF abs("dec") + radius >= 89.999999 THEN
-        ra := 180;
-        half := 180;
-    ELSE
-        half := degrees(asin(sin(radians(radius)) / cos(radians("dec")))) + 1e-7;
+    IF abs("dec") + radius < 89.999 THEN
+        widest := degrees(asin(sin(radians(radius)) / cos(radians("dec")))) + 1e-7;
     END IF;
-    FOR turn IN floor((ra - half) / 360) .. ceil((ra + half) / 360) - 1 LOOP
-        ra_from := ra - half - 360 * turn;
-        ra_to := ra + half - 360 * turn;
-        -- internal.zone, spelt out: readers cannot look names up in that schema.
-        FOR z IN floor(("dec" - radius + 90) * 20 - 1e-6) .. floor(("dec" + radius + 90) * 20 + 1e-6) LOOP
-            zone := z;
+    half := widest;
+    -- internal.zone, spelt out: readers cannot look names up in that schema.
+    FOR z IN greatest(0, floor(("dec" - radius + 90) * 20 - 1e-6)) .. least(3600, floor(("dec" + radius + 90) * 20 + 1e-6)) LOOP
+        zone := z;
+        IF radius > 0.04 THEN
+            -- The haversine formula solved for the difference in right ascension,
+            -- with each term at its most generous within the zone, then its least.
+            south := z * 0.05 - 90;
+            north := least(south + 0.05, 90);
+            half := least(widest, 1e-5 + degrees(2 * asin(sqrt(least(1, greatest(0,
+                (sin(radians(radius) / 2) ^ 2 - sin(radians(greatest(south - "dec", "dec" - north, 0)) / 2) ^ 2 + 1e-15)
+                / (cos(radians("dec")) * cos(radians(greatest(north, -south))))))))));
+            sure := -1e-5 + degrees(2 * asin(sqrt(least(1, greatest(0,
+                (sin(radians(radius) / 2) ^ 2 - sin(radians(greatest(north - "dec", "dec" - south)) / 2) ^ 2 - 1e-15)
+                / (cos(radians("dec")) * cos(radians(least(abs(north), abs(south))))))))));
+        END IF;
+        IF half > 179 THEN
+            ra_from := 0;
+            ra_to := 360;
+            sure_from := ra - sure;
+            sure_to := ra + sure;
+            RETURN NEXT;
+            CONTINUE;
+        END IF;
+        FOR turn IN floor((ra - half) / 360) .. floor((ra + half) / 360) LOOP
+            ra_from := ra - 360 * turn - half;
+            ra_to := ra - 360 * turn + half;
+            sure_from := ra - 360 * turn - sure;
+            sure_to := ra - 360 * turn + sure;
             RETURN NEXT;
         END LOOP;
     END LOOP;
@@ -112,7 +137,7 @@ BEGIN
               AND g."dec" BETWEEN cone."dec" - radius_deg - 1e-9 AND cone."dec" + radius_deg + 1e-9
             OFFSET 0
         ) g
-        WHERE public.separation(cone.ra, cone."dec", g.ra, g."dec") <= radius_deg;
+        WHERE g.ra BETWEEN s.sure_from AND s.sure_to OR public.separation(cone.ra, cone."dec", g.ra, g."dec") <= radius_deg;
     END;
     COMMENT ON FUNCTION %1$I.cone IS 'The galaxies within radius_deg of a position. All three arguments are degrees.';
 
@@ -167,13 +192,17 @@ END $create$;
 CALL internal.create_searches('public');
 
 -- +goose StatementBegin
-CREATE FUNCTION public.healpix_at(healpix integer, nside integer) RETURNS integer
+CREATE FUNCTION internal.pixels_within(nside integer) RETURNS integer
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    IF nside < 1 OR 4096 % nside <> 0 THEN
+    IF nside NOT IN (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096) THEN
         RAISE EXCEPTION 'nside is %, and must be a power of two up to 4096', nside USING ERRCODE = 'invalid_parameter_value';
     END IF;
-    RETURN healpix / ((4096 / nside) * (4096 / nside));
+    RETURN (4096 / nside) * (4096 / nside);
 END $$;
 -- +goose StatementEnd
+
+CREATE FUNCTION public.healpix_at(healpix integer, nside integer) RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN healpix / internal.pixels_within(nside);
 COMMENT ON FUNCTION public.healpix_at IS 'The NESTED pixel at a coarser nside that holds a galaxy''s healpix.';
