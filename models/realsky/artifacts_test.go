@@ -27,6 +27,26 @@ func TestTheDiscOfNGC5866HoldsNoGoodGalaxy(t *testing.T) {
 	within(t, "flagged rows on the disc", float64(shreds), 1, 40)
 }
 
+func TestTheSpikesOfABrightStarHoldNoGoodGalaxy(t *testing.T) {
+	const starX, starY, length, halfWidth = 1817.8, 1268.5, 190, 5 // r = 10.4, with spikes along the diagonals
+	f, peaks := load(t, stripe82), 0
+	onSpike := func(x, y float64) bool {
+		dx, dy := math.Abs(x-starX), math.Abs(y-starY)
+		return math.Hypot(dx, dy) < length && math.Abs(dx-dy) < halfWidth*math.Sqrt2
+	}
+	for _, at := range f.detections() {
+		if onSpike(at[0], at[1]) {
+			peaks++
+		}
+	}
+	within(t, "peaks on the spikes", float64(peaks), 1, 100)
+	for k, s := range f.Sources {
+		if onSpike(f.Pixel(k)) && s.Flags.Good() {
+			t.Errorf("a good galaxy on a spike: %+v", s)
+		}
+	}
+}
+
 func TestTrailsAndCosmicRaysMakeNoGoodGalaxies(t *testing.T) {
 	for name, spoil := range map[string]func(frames []*frame.Frame){
 		"trails": func(frames []*frame.Frame) {

@@ -178,7 +178,7 @@ func (o *FieldOptions) backdrop(p *survey.Profile) []population {
 func (o population) atDepth(p *survey.Profile) population {
 	const sdssScale, sdssNoise = 0.396, 0.03
 	deeper := 2.5 * math.Log10(sdssNoise/typicalNoise(p, p.Bands[p.ReferenceIndex()]))
-	o.perSquareDegree *= math.Pow(sdssScale/p.PixelScale, 2)
+	o.perSquareDegree *= sdssScale * sdssScale / (p.PixelScale * p.PixelScale)
 	o.brightest, o.dimmest = o.brightest+deeper, o.dimmest+deeper
 	return o
 }

@@ -8,10 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"nightshift/preprocess/background"
+	"nightshift/preprocess/dust"
 	"nightshift/preprocess/frame"
+	"nightshift/preprocess/sky"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 	"nightshift/preprocess/table"
+	"nightshift/preprocess/tile"
 )
 
 func must[T any](value T, err error) T {
@@ -49,7 +53,7 @@ func TestEverySurveyReadsBackItsSimulatedFiles(t *testing.T) {
 func TestTruthServesAsCatalogueAndLabels(t *testing.T) {
 	p := survey.SDSS()
 	rows := []Galaxy{galaxy(17, 0.1), galaxy(18, 0.2), galaxy(19, 0.3)}
-	for _, format := range []table.Format{table.CSV, table.FITS, table.Parquet}[:2] {
+	for _, format := range []table.Format{table.CSV, table.FITS, table.Parquet} {
 		opts := FileOptions{Format: format, Width: 200, Height: 200, Galaxies: 3, EBV: 0.1, Seed: 899_999_999}
 		tile := must(WriteFields(t.Context(), t.TempDir(), p, Rows(rows), opts))[0]
 		c := must(source.FromTable(must(table.ReadFile(tile.Truth)), p, source.Options{}))
@@ -103,6 +107,45 @@ func TestFieldRefusesWhatItCannotDraw(t *testing.T) {
 	} {
 		if _, _, err := Field(survey.SDSS(), nil, opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want an error about %s", opts, err, want)
+		}
+	}
+}
+
+func TestMeasuringAFieldGivesItsTruth(t *testing.T) {
+	sixBands := survey.Builtin()["rubin"]
+	for name, c := range map[string]struct {
+		p    *survey.Profile
+		opts FieldOptions
+	}{
+		"dusty, at the pole":      {survey.SDSS(), FieldOptions{EBV: 0.1, Dec: 89.99}},
+		"turned, across RA 0":     {survey.SDSS(), FieldOptions{Pointings: []Pointing{{3, 12, 5}, {-3, -12, -40}, {Angle: 20}, {3, 12, 90}, {12, 3, 1}}}},
+		"crowded":                 {survey.SDSS(), FieldOptions{Stars: 5}},
+		"six bands, with the sky": {sixBands, FieldOptions{Sky: 30}},
+	} {
+		c.opts.Width, c.opts.Height, c.opts.Galaxies = 900, 900, 60
+		set, truth, err := Field(c.p, nil, c.opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		found := must(tile.Measure(c.p, set, tile.Options{Dust: must(dust.Constant(c.opts.EBV))})).Sources
+		index := sky.NewIndex(2 * c.p.PixelScale * sky.Arcsecond)
+		for _, s := range found {
+			index.Add(s.RA, s.Dec)
+		}
+		ref := c.p.ReferenceIndex()
+		var mags, pulls []float64
+		for _, g := range truth {
+			if k, _, ok := index.Nearest(g.RA, g.Dec); ok && found[k].Flags.Good() {
+				d := found[k].Mag[ref] - g.Mag[ref]
+				pull := (found[k].Mag[ref-1] - g.Mag[ref-1] - d) / math.Hypot(found[k].MagErr[ref-1], found[k].MagErr[ref])
+				mags, pulls = append(mags, d), append(pulls, math.Abs(pull))
+			}
+		}
+		if len(mags) < 42 {
+			t.Fatalf("%s: %d of 60 galaxies are found and good", name, len(mags))
+		}
+		if bias, width := background.Quantile(mags, 0.5), background.Quantile(pulls, 0.68); !(math.Abs(bias) < 0.06 && width < 1.5) {
+			t.Errorf("%s: magnitudes are off by %.3f, and the pulls of colours have a width of %.2f", name, bias, width)
 		}
 	}
 }

@@ -73,7 +73,7 @@ var (
 
 // count returns a Poisson number of objects for an area in pixels.
 func (o population) count(p *survey.Profile, pixels float64, rng *rand.Rand) int {
-	mean := o.perSquareDegree * pixels * math.Pow(p.PixelScale/3600, 2)
+	mean := o.perSquareDegree * pixels * p.PixelScale * p.PixelScale / (3600 * 3600)
 	n := 0
 	for t := rng.ExpFloat64(); t < mean; t += rng.ExpFloat64() {
 		n++

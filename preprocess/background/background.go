@@ -59,7 +59,7 @@ func Estimate(f *frame.Frame) *Map {
 // out. Clipping alone lets more of their light through in a noisy band than in
 // a deep one, which would bias colours by 0.01 mag.
 func (m *Map) Without(f *frame.Frame, objects []Disc) *Map {
-	const fewest = 200 // samples; with fewer the first estimate is the better
+	const fewest = 128 // samples; with fewer the first estimate is the better
 	next := *m
 	next.cells = slices.Clone(m.cells)
 	for at, samples := range m.samples(f, 4, cover(f, objects)) {

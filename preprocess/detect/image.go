@@ -49,7 +49,7 @@ func Find(layers []Layer) []Peak {
 // telling keeps the first layer, and those that add at least 7% to the squared
 // significance of a typical source.
 func telling(layers []Layer) []Layer {
-	power := func(l Layer) float64 { return math.Pow(l.Flux/l.Sky.Noise, 2) }
+	power := func(l Layer) float64 { return l.Flux * l.Flux / (l.Sky.Noise * l.Sky.Noise) }
 	var total float64
 	for _, l := range layers {
 		total += power(l)

@@ -167,6 +167,7 @@ func (m Mixture) FWHM() float64 {
 // Seeing returns a PSF of unit flux with the given FWHM, whose core and wings
 // are those of a star seen through the atmosphere.
 func Seeing(fwhm float64) Mixture {
-	v := math.Pow(fwhm/FWHMPerSigma/1.037, 2)
+	sigma := fwhm / FWHMPerSigma / 1.037
+	v := sigma * sigma
 	return Mixture{{Flux: 0.71, Cov: Round(v)}, {Flux: 0.24, Cov: Round(4.4 * v)}, {Flux: 0.05, Cov: Round(22 * v)}}
 }

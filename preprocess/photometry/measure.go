@@ -176,7 +176,7 @@ func (s *Scene) fitProfiles(o *Object, star mixture.Cov) {
 		o.forms[profile], start = t.form, t.form
 		start.size += 0.7 // a de Vaucouleurs fit to the same light is larger
 	}
-	o.extended = best.gain-p.try(mixture.Point, best.form, psf).gain > leastExtension*math.Pow(p.band.Sky.Correlation, 2)
+	o.extended = best.gain-p.try(mixture.Point, best.form, psf).gain > leastExtension*p.band.Sky.Correlation*p.band.Sky.Correlation
 }
 
 // galaxiesAndNeighbours returns the objects to measure in every band.

@@ -85,14 +85,15 @@ func NewScene(bands []*Band, ref int, peaks []detect.Peak, forFluxes bool) *Scen
 	return s
 }
 
-// discs returns, in a band, the parts of objects that the deepest bands clip
-// from their sky. Fainter objects and outskirts stay in, as they do in the sky
-// of the SDSS pipeline, whose magnitudes these must match.
+// discs returns, in a band, the objects that the deepest bands clip from
+// their sky. Fainter ones stay in, as they do in the sky of the SDSS pipeline,
+// whose magnitudes these must match.
 func (s *Scene) discs(b *Band) (discs []background.Disc) {
 	const clippedHeight, largest = 15, 48 // at that height a peak's pixel is three sigma
 	for _, o := range s.Objects {
 		if place := b.Registration.At(o.X, o.Y); o.Height > clippedHeight && place.Near(b.Frame, largest) {
-			radius := min(2*math.Sqrt(max(o.Extent.Mean(), 0)), largest) * math.Sqrt(math.Abs(place.Det()))
+			// The detected light ends at two deviations; a bright object's wings go on.
+			radius := min((2+0.6*math.Log(o.Height/clippedHeight))*math.Sqrt(max(o.Extent.Mean(), 0)), largest) * math.Sqrt(math.Abs(place.Det()))
 			discs = append(discs, background.Disc{X: place.X, Y: place.Y, Radius: radius})
 		}
 	}
