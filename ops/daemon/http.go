@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"nightshift/ops/web"
 )
 
 // listen serves the health checks, the metrics and the status page until stop is called.
@@ -19,6 +21,10 @@ func (d *daemon) listen() (stop func(), err error) {
 	}
 	mux := http.NewServeMux()
 	d.monitor.Route(mux)
+	mux.Handle("/", web.New(web.Config{
+		Monitor: d.monitor, Fetcher: d.work.Fetcher, Surveys: d.Surveys, Log: d.Log,
+		Loopback: listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
+	}))
 	server := &http.Server{
 		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),

@@ -65,7 +65,7 @@ const (
 type Health struct {
 	Postgres, Kafka, Workers string
 	// Lag counts the announcements, of both topics, that are not yet in the ledger.
-	Lag int64
+	Lag int
 }
 
 // Ready reports whether an announcement would be scored now.
@@ -89,7 +89,7 @@ func (m *Monitor) Health(ctx context.Context) Health {
 				h.Kafka = Down
 			}
 			for _, p := range status.Positions {
-				h.Lag += p.Lag()
+				h.Lag += int(p.Lag())
 			}
 		}
 	}
