@@ -45,6 +45,7 @@ type commands struct {
 	} `cmd:"" help:"Manage dust maps."`
 	Tiles   tilesCmd   `cmd:"" help:"Inspect the ledger, and retry or retract tiles."`
 	Release releaseCmd `cmd:"" help:"Freeze the catalog."`
+	Doctor  doctorCmd  `cmd:"" help:"Check the settings, servers, files, models and device, and say how to mend each fault."`
 	Migrate migrateCmd `cmd:"" help:"Create the catalog, or bring its schema up to date."`
 	Version versionCmd `cmd:"" help:"Print the version, and how the program was built."`
 }

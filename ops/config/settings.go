@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"time"
 
 	"nightshift/catalog"
@@ -157,6 +158,9 @@ type Service struct {
 	DrainTimeout time.Duration `setting:"" group:"Service" default:"25s" help:"How long tiles in progress get to finish after SIGTERM."`
 	Listen       string        `setting:"" group:"Service" default:"127.0.0.1:8642" help:"Address of the status page, metrics and health checks, or off."`
 }
+
+// WorkerCount returns Workers, or its default.
+func (s Service) WorkerCount() int { return cmp.Or(s.Workers, runtime.GOMAXPROCS(0)+1) }
 
 // Check fails if a value is out of range.
 func (s Service) Check() error {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -84,7 +83,7 @@ func (d *daemon) configure() error {
 	if err := s.Check(); err != nil {
 		return err
 	}
-	d.workers = cmp.Or(s.Workers, runtime.GOMAXPROCS(0)+1)
+	d.workers = s.WorkerCount()
 	memory := cmp.Or(int64(s.Memory)*mebibyte, int64(d.workers)*workerMemory)
 	d.parser.Surveys = d.Surveys
 	d.monitor = monitor.New(s.Device.Device, d.workers)
