@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -26,6 +27,20 @@ func (db *DB) Backlogs(ctx context.Context) ([]Backlog, error) {
 	return list[Backlog](ctx, db.pool, `
 		SELECT state, coalesce(priority, 1), count(*), count(*) FILTER (WHERE announced_at > now() - $1::interval), now() - min(announced_at)
 		FROM internal.tiles WHERE state <> 'done' GROUP BY 1, 2 ORDER BY 1, 2`, RecentSpan)
+}
+
+// LossError is the error of a KindMessage that stands for announcements which
+// Kafka's retention deleted.
+func LossError(messages int64) string {
+	return fmt.Sprintf("retention deleted %d announcements, from this offset on, before they were read: publish their files again", messages)
+}
+
+// RecentLosses adds up the announcements of each LossError within RecentSpan.
+func (db *DB) RecentLosses(ctx context.Context) (messages float64, err error) {
+	err = db.pool.QueryRow(ctx, `SELECT coalesce(sum(split_part(error, ' ', 3)::numeric), 0) FROM internal.tiles
+		WHERE state = 'failed' AND announced_at > now() - $1::interval AND kind = 'message' AND error ~ '^retention deleted \d+ '`,
+		RecentSpan).Scan(&messages)
+	return messages, err
 }
 
 // Activity is the work of one priority that was finished in one step of time.

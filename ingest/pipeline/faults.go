@@ -48,6 +48,7 @@ var Causes = []string{
 type Outcome struct {
 	Kind         catalog.Kind
 	Survey, Name string
+	Priority     catalog.Priority
 	// State is Done, Failed, Incomplete, or Queued if there will be another attempt.
 	State string
 	// Unless State is Done, Err is why, and Cause is its class.

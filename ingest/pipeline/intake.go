@@ -50,7 +50,7 @@ func (in *Intake) RecordLoss(ctx context.Context, p kafka.Position) error {
 	partition := fmt.Sprintf("%s/%d", p.Topic, p.Partition)
 	a := catalog.Announcement{
 		Kind: catalog.KindMessage, Name: fmt.Sprintf("%s/%d", partition, p.Committed),
-		Error: fmt.Sprintf("retention deleted %d announcements, from this offset on, before they were read: publish their files again", p.Lost()),
+		Error: catalog.LossError(p.Lost()),
 	}
 	if known, _ := in.losses.Load(partition); known == a.Name+a.Error {
 		return nil

@@ -85,7 +85,10 @@ func (w *Worker) attempt(ctx context.Context, job *river.Job[catalog.TileJob], a
 	if err != nil {
 		return err
 	}
-	outcome := Outcome{Kind: claim.Kind, Name: claim.Name, Survey: claim.Survey, State: catalog.Done, Stages: Stages{}}
+	outcome := Outcome{
+		Kind: claim.Kind, Name: claim.Name, Survey: claim.Survey, Priority: catalog.Priority(job.Priority),
+		State: catalog.Done, Stages: Stages{},
+	}
 	switch {
 	case claim.Overdue:
 		err = w.overdue(claim)

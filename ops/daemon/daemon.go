@@ -86,7 +86,7 @@ func (d *daemon) configure() error {
 	d.workers = s.WorkerCount()
 	memory := cmp.Or(int64(s.Memory)*mebibyte, int64(d.workers)*workerMemory)
 	d.parser.Surveys = d.Surveys
-	d.monitor = monitor.New(s.Device.Device, d.workers)
+	d.monitor = monitor.New(s.Device.Device, d.workers, d.Log)
 	d.work = pipeline.Config{Surveys: d.Surveys, Log: d.Log, Observe: func(o pipeline.Outcome) {
 		if d.monitor.Observe(o); d.Observe != nil {
 			d.Observe(o)

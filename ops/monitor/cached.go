@@ -50,8 +50,9 @@ func (c *Cached[T]) refresh(ctx context.Context, life time.Duration, query func(
 	defer cancel()
 	began := time.Now()
 	value, err := query(ctx)
-	if life = max(life, rest*time.Since(began)); err != nil {
-		life = min(time.Second, life)
+	took := time.Since(began)
+	if life = max(life, rest*took); err != nil {
+		life = max(time.Second, took) // so that the end of an outage soon shows
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -5,6 +5,7 @@ package monitor
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -32,11 +33,11 @@ type Monitor struct {
 }
 
 // New returns the monitor of a daemon that has so many workers on a device.
-func New(device string, workers int) *Monitor {
+func New(device string, workers int, log *slog.Logger) *Monitor {
 	m := &Monitor{registry: prometheus.NewRegistry()}
 	m.outcomes = newOutcomes(m.registry)
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		newState(m, device, workers))
+		&state{monitor: m, device: device, workers: workers, log: log})
 	return m
 }
 

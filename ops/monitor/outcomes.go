@@ -28,7 +28,7 @@ func newOutcomes(registry prometheus.Registerer) outcomes {
 		latency: made.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "nightshift_latency_seconds", Help: "Time from the last announcement of a tile or map to its rows.",
 			Buckets: []float64{.1, .25, .5, .75, 1, 1.5, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600, 4 * 3600, 24 * 3600},
-		}, []string{"kind"}),
+		}, []string{"kind", "lane"}),
 		stages: made.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "nightshift_stage_seconds", Help: "Time that a tile or map spent in one stage.",
 			Buckets: prometheus.ExponentialBuckets(.002, 2, 17),
@@ -42,6 +42,7 @@ func newOutcomes(registry prometheus.Registerer) outcomes {
 	for _, kind := range []catalog.Kind{catalog.KindTile, catalog.KindMap} {
 		o.scored.WithLabelValues(string(kind))
 		o.objects.WithLabelValues(string(kind))
+		o.latency.WithLabelValues(string(kind), Lanes[catalog.Live])
 	}
 	return o
 }
@@ -56,7 +57,9 @@ func (m outcomes) Observe(o pipeline.Outcome) {
 	case catalog.Done:
 		m.scored.WithLabelValues(kind).Inc()
 		m.objects.WithLabelValues(kind).Add(float64(o.Objects))
-		m.latency.WithLabelValues(kind).Observe(o.Latency.Seconds())
+		if o.Priority != catalog.Rescore { // whose tiles were announced long before they were queued
+			m.latency.WithLabelValues(kind, Lanes[o.Priority]).Observe(o.Latency.Seconds())
+		}
 	case catalog.Queued:
 		m.delays.WithLabelValues(o.Cause).Inc()
 	default:

@@ -2,8 +2,10 @@ package monitor
 
 import (
 	"context"
+	"log/slog"
 	"runtime/debug"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,13 +27,11 @@ type state struct {
 	monitor *Monitor
 	device  string
 	workers int
+	log     *slog.Logger
 
 	backlogs Cached[[]catalog.Backlog]
-	models   Cached[[]catalog.Model]
-}
-
-func newState(m *Monitor, device string, workers int) *state {
-	return &state{monitor: m, device: device, workers: workers}
+	losses   Cached[float64]
+	registry Cached[registry]
 }
 
 // gauge is one metric, as a function that reports a value.
@@ -75,15 +75,26 @@ func (s *state) Collect(metrics chan<- prometheus.Metric) {
 		up(truth(health.Kafka == OK), "kafka")
 		collectKafka(out, *s.monitor.consumers.Load())
 	}
-	if health.Postgres == OK {
-		s.collectLedger(ctx, out)
-		s.collectModels(ctx, out)
+	if health.Postgres != OK {
+		return
 	}
+	answered := out.gauge("nightshift_lookup_up", "Whether the query behind some metrics answers.", "lookup")
+	var lookups sync.WaitGroup
+	for name, collect := range map[string]func(context.Context, scrape) error{
+		"ledger": s.collectLedger, "losses": s.collectLosses, "models": s.collectModels,
+	} {
+		lookups.Go(func() {
+			err := collect(ctx, out)
+			if answered(truth(err == nil), name); err != nil {
+				s.log.Warn("some metrics are left out", "lookup", name, "error", err)
+			}
+		})
+	}
+	lookups.Wait()
 }
 
 func collectKafka(out scrape, consumers []*kafka.Consumer) {
 	lag := out.gauge("nightshift_kafka_lag_messages", "Announcements that are not yet in the ledger.", "lane")
-	lost := out.gauge("nightshift_kafka_lost_messages", "Announcements that retention deleted unread, until the group next commits.", "lane")
 	for _, c := range consumers {
 		status, lane := c.Status(), Lanes[catalog.Live]
 		if status.Err != nil {
@@ -92,19 +103,18 @@ func collectKafka(out scrape, consumers []*kafka.Consumer) {
 		if c.Lane.Backfill {
 			lane = Lanes[catalog.Backfill]
 		}
-		var waiting, gone int64
+		var waiting int64
 		for _, p := range status.Positions {
-			waiting, gone = waiting+p.Lag(), gone+p.Lost()
+			waiting += p.Lag()
 		}
 		lag(float64(waiting), lane)
-		lost(float64(gone), lane)
 	}
 }
 
-func (s *state) collectLedger(ctx context.Context, out scrape) {
+func (s *state) collectLedger(ctx context.Context, out scrape) error {
 	backlogs, err := s.backlogs.Get(ctx, time.Second, s.monitor.Catalog().Backlogs)
 	if err != nil {
-		return
+		return err
 	}
 	rows := out.gauge("nightshift_ledger_rows", "Rows of the ledger that are not done.", "lane", "state")
 	oldest := out.gauge("nightshift_oldest_tile_age_seconds", "Time since the oldest queued or running tile was announced; 0 if there is none.", "lane")
@@ -126,17 +136,15 @@ func (s *state) collectLedger(ctx context.Context, out scrape) {
 			oldest(age.Seconds(), lane)
 		}
 	}
+	return nil
 }
 
-func (s *state) collectModels(ctx context.Context, out scrape) {
-	models, err := s.models.Get(ctx, time.Second, s.monitor.Catalog().Models)
-	if err != nil {
-		return
+// collectLosses asks the ledger, since the brokers show a loss only until the
+// group next commits, which is often before the first scrape.
+func (s *state) collectLosses(ctx context.Context, out scrape) error {
+	lost, err := s.losses.Get(ctx, time.Second, s.monitor.Catalog().RecentLosses)
+	if err == nil {
+		out.gauge("nightshift_kafka_lost_messages", "Announcements that retention deleted unread, as found in the last 24 hours.")(lost)
 	}
-	champion := out.gauge("nightshift_champion_info", "The model that scores new data.", "kind", "scope", "model")
-	for _, m := range models {
-		if m.Champion {
-			champion(1, m.Kind, m.Scope, m.Name)
-		}
-	}
+	return err
 }
