@@ -1,11 +1,12 @@
 package network
 
 import (
-	"errors"
 	"slices"
 	"sync"
 
 	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/gomlx/gomlx/core/tensors"
 	"github.com/gomlx/gomlx/ml/model"
@@ -17,14 +18,16 @@ import (
 // batch is host memory for a fixed number of examples.
 type batch struct {
 	examples int
-	dims     [][]int
 	values   [][]float32
+	// tensors carry the values to the backend; on a CPU they share its memory.
+	tensors []*tensors.Tensor
 }
 
 func newBatch(examples int, dims [][]int) *batch {
-	b := &batch{examples: examples, dims: dims}
+	b := &batch{examples: examples}
 	for _, d := range dims {
 		b.values = append(b.values, make([]float32, examples*size(d)))
+		b.tensors = append(b.tensors, tensors.FromShape(shapes.Make(dtypes.Float32, append([]int{examples}, d...)...)))
 	}
 	return b
 }
@@ -39,12 +42,13 @@ func (b *batch) example(dst [][]float32, i int) [][]float32 {
 }
 
 // call runs exec on the batch and any further arguments, and returns its one output.
-func (b *batch) call(exec *model.Exec, more ...any) (out []float32, err error) {
-	args := make([]any, 0, len(b.values)+len(more))
+func (b *batch) call(exec *model.Exec, more ...any) ([]float32, error) {
+	args := make([]any, len(b.values))
 	for i, values := range b.values {
-		t := tensors.FromFlatDataAndDimensions(values, append([]int{b.examples}, b.dims[i]...)...)
-		defer func() { err = errors.Join(err, t.FinalizeAll()) }()
-		args = append(args, t)
+		if err := tensors.MutableFlatData(b.tensors[i], func(flat []float32) { copy(flat, values) }); err != nil {
+			return nil, err
+		}
+		args[i] = b.tensors[i]
 	}
 	outputs, err := exec.Call(slices.Concat(args, more)...)
 	lanes.Settle()

@@ -44,7 +44,7 @@ func (t *trainer) calibrate(n *ensemble) error {
 	}
 	n.Widen = widening(pit)
 	slices.Sort(dissent)
-	n.Dissent = metrics.Quantile(dissent, 0.99)
+	n.Dissent = metrics.Quantile(dissent, 0.995)
 	return t.centre(n)
 }
 

@@ -43,8 +43,8 @@ func (e *Estimate) set(best float64, quantiles []float64) {
 	}
 	e.ZPhot = math.Expm1(max(best, 0))
 	e.ZErr = float64(e.Quantiles[high68]-e.Quantiles[low68]) / 2
-	// Either interval of a distribution this wide reaches the outlier limit of 0.15.
-	if quantiles[high68]-quantiles[low68] > 2*0.08 || quantiles[high95]-quantiles[low95] > 2*0.2 {
+	// A normal distribution this wide misses by the outlier limit one time in eight.
+	if quantiles[high68]-quantiles[low68] > 2*0.1 || quantiles[high95]-quantiles[low95] > 2*0.28 {
 		e.Flags |= source.Uncertain
 	}
 	if manyPeaked(quantiles) {

@@ -4,9 +4,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 
 	"nightshift/preprocess/cutout"
+	"nightshift/preprocess/lanes"
+	"nightshift/preprocess/reuse"
 	"nightshift/preprocess/survey"
 )
 
@@ -27,30 +28,10 @@ const (
 // stamps makes network inputs from the stamps of one survey.
 type stamps struct {
 	profile *survey.Profile
-	buffers sync.Pool
+	buffers reuse.Pool[float32]
 }
 
-func newStamps(p *survey.Profile) *stamps {
-	return &stamps{profile: p, buffers: sync.Pool{New: func() any { return new(make([]float32, cutout.Plane*len(p.Bands))) }}}
-}
-
-// load gives use the normalized channels of stamp i, and reports whether the
-// stamp holds a galaxy: all finite and not all zero. If not, they are zeros.
-func (s *stamps) load(stamp StampFunc, i int, ebv float64, method cutout.Method, use func([]float32)) (bool, error) {
-	buffer := s.buffers.Get().(*[]float32)
-	defer s.buffers.Put(buffer)
-	pixels := *buffer
-	if err := stamp(i, pixels); err != nil {
-		return false, err
-	}
-	present := slices.ContainsFunc(pixels, func(v float32) bool { return v != 0 })
-	if present {
-		cutout.Normalize(pixels, pixels, s.profile, ebv, method)
-		present = slices.ContainsFunc(pixels, func(v float32) bool { return v != 0 })
-	}
-	use(pixels)
-	return present, nil
-}
+func newStamps(p *survey.Profile) *stamps { return &stamps{profile: p} }
 
 // turn is one of the 8 symmetries of a square: bit 0 flips x, bit 1 flips y
 // and bit 2 exchanges them.
@@ -79,42 +60,67 @@ func (t turn) index(x, y, side int) int {
 }
 
 // whole writes the paper's image: stamp i, flipped at random with a generator.
+// It reports whether the stamp holds a galaxy; if not, the image is zeros.
 func (s *stamps) whole(dst []float32, stamp StampFunc, i int, ebv float64, rng *rand.Rand) (bool, error) {
 	t, n := randomTurn(rng, 4), len(s.profile.Bands)
-	return s.load(stamp, i, ebv, cutout.Paper, func(pixels []float32) {
-		for at := range cutout.Plane {
-			copy(dst[n*t.index(at%cutout.Side, at/cutout.Side, cutout.Side):], pixels[n*at:n*at+n])
-		}
-	})
+	pixels := s.buffers.Get(cutout.Plane * n)
+	defer s.buffers.Put(pixels)
+	if err := stamp(i, pixels); err != nil {
+		return false, err
+	}
+	lit := func(v float32) bool { return v != 0 }
+	if slices.ContainsFunc(pixels, lit) { // or the paper's extinction would give it a pedestal
+		cutout.Normalize(pixels, pixels, s.profile, ebv, cutout.Paper)
+	}
+	for at := range cutout.Plane {
+		copy(dst[n*t.index(at%cutout.Side, at/cutout.Side, cutout.Side):], pixels[n*at:n*at+n])
+	}
+	return slices.ContainsFunc(pixels, lit), nil
 }
 
-// views writes the default's image of stamp i, turned at random with a generator.
+// views is whole for the default's image, with all 8 turns. Its normalization
+// is linear, and so can follow the binning.
 func (s *stamps) views(dst []float32, stamp StampFunc, i int, ebv float64, rng *rand.Rand) (bool, error) {
 	t, n := randomTurn(rng, 8), len(s.profile.Bands)
-	line := cutout.Side * n
-	return s.load(stamp, i, ebv, cutout.Default, func(pixels []float32) {
-		for y := range viewSide {
-			centre := pixels[(viewMargin+y)*line+viewMargin*n:]
-			a, b, c := pixels[binning*y*line:][:line], pixels[(binning*y+1)*line:][:line], pixels[(binning*y+2)*line:][:line]
-			for x := range viewSide {
-				out := dst[2*n*t.index(x, y, viewSide):][:2*n]
-				for k := range n {
-					p := binning*x*n + k
-					q, r := p+n, p+2*n
-					out[k] = stretch(centre[x*n+k])
-					out[n+k] = stretch((a[p] + b[p] + c[p] + (a[q] + b[q] + c[q]) + (a[r] + b[r] + c[r])) * binnedGain)
-				}
+	line, viewLine := cutout.Side*n, viewSide*n
+	buffer := s.buffers.Get(cutout.Plane*n + 2*viewSide*viewLine + 2*line)
+	defer s.buffers.Put(buffer)
+	pixels, views, sums := buffer[:cutout.Plane*n], buffer[cutout.Plane*n:len(buffer)-2*line], buffer[len(buffer)-2*line:]
+	if err := stamp(i, pixels); err != nil {
+		return false, err
+	}
+	centre, binned := views[:len(views)/2], views[len(views)/2:]
+	for y := range viewSide {
+		copy(centre[y*viewLine:][:viewLine], pixels[(viewMargin+y)*line+viewMargin*n:])
+		down, across := sums[:line], sums[line:2*line-(binning-1)*n]
+		lanes.Convolve(down, pixels[binning*y*line:], line, []float32{1, 1, 1})
+		lanes.Convolve(across, down, n, []float32{binnedGain, binnedGain, binnedGain})
+		for x := range viewSide {
+			out := binned[y*viewLine+x*n:][:n]
+			for k, v := range across[binning*x*n:][:n] {
+				out[k] = v
 			}
 		}
-	})
+	}
+	cutout.Channels(views, views, s.profile, ebv, cutout.Default)
+	gain := cutout.Gain(centre, viewSide)
+	for y := range viewSide {
+		for x := range viewSide {
+			at, out := y*viewLine+x*n, dst[2*n*t.index(x, y, viewSide):][:2*n]
+			for k, v := range centre[at:][:n] {
+				out[k], out[n+k] = stretch(gain*v), stretch(gain*binned[at+k])
+			}
+		}
+	}
+	return gain > 0, nil
 }
 
 // stretch lifts the faint outskirts against the core, and levels off so that
 // a bright neighbour stays within ±2. A pixel that is not finite becomes 0.
 func stretch(v float32) float32 {
 	v = 2 * v / (0.5 + math.Float32frombits(math.Float32bits(v)&^(1<<31)))
-	if math.IsNaN(float64(v)) {
-		return 0
+	if v > -3 { // false for NaN
+		return v
 	}
-	return v
+	return 0
 }

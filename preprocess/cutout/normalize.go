@@ -26,15 +26,24 @@ const (
 // differences of neighbouring bands (u-g, g-r…), then the sum of all bands.
 // dst may be the stamp itself. An ebv of NaN leaves the extinction in.
 //
-// All channels are divided by the galaxy's largest pixel in any of them. That
-// is sought in the central 12x12 pixels, so that a brighter neighbour does not
-// set the scale. If no pixel there is positive the result is zero.
+// All channels are multiplied by their Gain.
 func Normalize(dst, stamp []float32, p *survey.Profile, ebv float64, method Method) {
+	dst = dst[:Plane*len(p.Bands)]
+	Channels(dst, stamp, p, ebv, method)
+	if gain := Gain(dst, Side); gain > 0 {
+		lanes.Scale(dst, gain)
+	} else {
+		clear(dst)
+	}
+}
+
+// Channels is Normalize without the Gain, for as many pixels as dst holds.
+func Channels(dst, stamp []float32, p *survey.Profile, ebv float64, method Method) {
 	if math.IsNaN(ebv) {
 		ebv = 0
 	}
 	bands := len(p.Bands)
-	dst, stamp = dst[:Plane*bands], stamp[:Plane*bands]
+	stamp = stamp[:len(dst)]
 	gains := make([]float32, bands)
 	for b, band := range p.Bands {
 		gains[b] = float32(math.Pow(10, 0.4*band.Extinction*ebv))
@@ -58,17 +67,22 @@ func Normalize(dst, stamp []float32, p *survey.Profile, ebv float64, method Meth
 		}
 		out[len(out)-1] = sum
 	}
+}
+
+// Gain returns one over the galaxy's largest pixel in any channel of a square
+// about it. That is sought in the central 12x12 pixels, so that a brighter
+// neighbour does not set the scale. If no pixel there is positive it is zero.
+func Gain(channels []float32, side int) float32 {
 	const core = 12
-	const first = (Side - core) / 2
+	bands, first := len(channels)/(side*side), (side-core)/2
 	var peak float32
 	for y := first; y < first+core; y++ {
-		peak = max(peak, lanes.Max(dst[(y*Side+first)*bands:][:core*bands]))
+		peak = max(peak, lanes.Max(channels[(y*side+first)*bands:][:core*bands]))
 	}
 	if peak > 1e-12 {
-		lanes.Scale(dst, 1/peak)
-	} else {
-		clear(dst)
+		return 1 / peak
 	}
+	return 0
 }
 
 // dereddenAsinh applies the Paper formula to every stride-th value, as

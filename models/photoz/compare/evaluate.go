@@ -9,12 +9,13 @@ import (
 	"nightshift/models/photoz"
 	"nightshift/models/photoz/dataset"
 	"nightshift/models/report/redshift"
+	"nightshift/preprocess/survey"
 )
 
 // Evaluate measures a model, and its baseline, on the galaxies of a set that
 // it was not trained on.
 func Evaluate(ctx context.Context, m *photoz.Model, set *dataset.Set, seed uint64) (*redshift.Evaluation, error) {
-	in := redshift.Input{Sample: set.Origin, Model: m.Name(), Notes: set.Notes, Profile: m.Info.Profile, Levels: photoz.QuantileLevels, Seed: seed}
+	var notices []string
 	var rows []int
 	untold := 0
 	for row, s := range set.Sources {
@@ -30,13 +31,13 @@ func Evaluate(ctx context.Context, m *photoz.Model, set *dataset.Set, seed uint6
 		return nil, errors.New("the model was trained on every one of these galaxies: measure it on others")
 	}
 	if seen := len(set.Sources) - len(rows); seen > 0 {
-		in.Notices = append(in.Notices, fmt.Sprintf("%d galaxies that the model was trained on are left out.", seen))
+		notices = append(notices, fmt.Sprintf("%d galaxies that the model was trained on are left out.", seen))
 	}
 	if untold > 0 {
-		in.Notices = append(in.Notices, fmt.Sprintf("For lack of positions, %d galaxies could not be checked against the model's training set.", untold))
+		notices = append(notices, fmt.Sprintf("For lack of positions, %d galaxies could not be checked against the model's training set.", untold))
 	}
 	if set.Simulated {
-		in.Notices = append(in.Notices, "The cutouts are simulated, so what they add says nothing of real ones.")
+		notices = append(notices, "The cutouts are simulated, so what they add says nothing of real ones.")
 	}
 	sample := set.Subset(rows)
 	stamp := sample.Stamp
@@ -47,13 +48,20 @@ func Evaluate(ctx context.Context, m *photoz.Model, set *dataset.Set, seed uint6
 	if err != nil {
 		return nil, err
 	}
-	in.ZSpec = sample.Redshifts
-	for i, e := range estimates {
-		in.Mag, in.ZPhot = append(in.Mag, sample.Sources[i].Mag), append(in.ZPhot, e.ZPhot)
-		in.Quantiles, in.Flags = append(in.Quantiles, e.Quantiles), append(in.Flags, e.Flags)
-		if m.HasBaseline() {
-			in.ZBaseline = append(in.ZBaseline, e.ZBaseline)
-		}
+	in := ReportInput(m.Info.Profile, sample, estimates)
+	in.Sample, in.Model, in.Notices, in.Notes, in.Seed = set.Origin, m.Name(), notices, set.Notes, seed
+	if !m.HasBaseline() {
+		in.ZBaseline = nil
 	}
 	return redshift.Evaluate(in)
+}
+
+// ReportInput lays out a sample and its estimates for redshift.Evaluate.
+func ReportInput(p *survey.Profile, s photoz.Sample, estimates []photoz.Estimate) redshift.Input {
+	in := redshift.Input{Profile: p, Levels: photoz.QuantileLevels, ZSpec: s.Redshifts}
+	for i, e := range estimates {
+		in.Mag, in.ZPhot, in.ZBaseline = append(in.Mag, s.Sources[i].Mag), append(in.ZPhot, e.ZPhot), append(in.ZBaseline, e.ZBaseline)
+		in.Quantiles, in.Flags = append(in.Quantiles, e.Quantiles), append(in.Flags, e.Flags)
+	}
+	return in
 }

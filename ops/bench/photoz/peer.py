@@ -1,0 +1,122 @@
+"""The paper's redshift network on ONNX Runtime and in PyTorch. Each command prints JSON.
+
+peer.py score DIR          cutouts a second; DIR holds the reference pipeline.py
+peer.py train DIR EPOCHS   DIR holds the files train, validation and test
+"""
+
+from __future__ import annotations
+
+import copy
+import importlib
+import json
+import multiprocessing
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+SIDE, BANDS, SCALARS, BATCH = 72, 5, 10, 32
+CORES = len(os.sched_getaffinity(0))
+
+
+def score_on_one_core(model: bytes) -> float:
+    onnxruntime = importlib.import_module("onnxruntime")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options)
+    rng = np.random.default_rng(0)
+    feed = {
+        "image": rng.normal(size=(BATCH, BANDS, SIDE, SIDE)).astype(np.float32),
+        "scalars": rng.normal(size=(BATCH, SCALARS)).astype(np.float32),
+    }
+    session.run(None, feed)
+    start, cutouts = time.perf_counter(), 0
+    while time.perf_counter() - start < 1.5:
+        session.run(None, feed)
+        cutouts += BATCH
+    return cutouts / (time.perf_counter() - start)
+
+
+def score(folder: str) -> float:
+    sys.dont_write_bytecode = True
+    sys.path.append(folder)
+    model = importlib.import_module("pipeline").published_network()
+    with multiprocessing.Pool(CORES) as pool:
+        return sum(pool.map(score_on_one_core, [model] * CORES, 1))
+
+
+def build(nn: Any) -> Any:
+    layers, depth = [], BANDS
+    for filters in (16, 32, 64, 128):
+        for _ in range(2):
+            layers += [nn.Conv2d(depth, filters, 3, padding=1), nn.ReLU(inplace=True)]
+            depth = filters
+        layers.append(nn.MaxPool2d(2) if filters < 128 else nn.AdaptiveAvgPool2d(1))
+    parts = nn.ModuleList(
+        [
+            nn.Sequential(*layers, nn.Flatten()),
+            nn.Sequential(nn.Linear(SCALARS, 4), nn.PReLU(4, 0), nn.Linear(4, 4), nn.PReLU(4, 0)),
+            nn.Linear(132, 1),
+        ]
+    )
+    for layer in parts.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.kaiming_normal_(layer.weight)
+            nn.init.zeros_(layer.bias)
+    return parts
+
+
+def train(folder: Path, epochs: int) -> dict[str, float]:
+    """Returns the test NMAD of the best checkpoint, the seconds to it, and the steps' rate."""
+    torch = importlib.import_module("torch")
+    torch.manual_seed(1)
+    torch.set_num_threads(CORES)
+    torch.set_flush_denormal(True)
+    fitted, validation, test = (
+        torch.from_numpy(np.fromfile(folder / name, "<f4").reshape(-1, 1 + SCALARS + SIDE * SIDE * BANDS))
+        for name in ("train", "validation", "test")
+    )
+    mean, sigma = fitted[:, 1 : 1 + SCALARS].mean(0), fitted[:, 1 : 1 + SCALARS].std(0)
+    net = build(torch.nn).to(memory_format=torch.channels_last)
+
+    def miss(rows: Any, flip: bool = False) -> Any:
+        scalars = ((rows[:, 1 : 1 + SCALARS] - mean) / sigma).nan_to_num()
+        image = rows[:, 1 + SCALARS :].reshape(-1, SIDE, SIDE, BANDS)
+        for axis in (1, 2) if flip else ():
+            image = torch.where(torch.rand(len(rows), 1, 1, 1) < 0.5, image.flip(axis), image)
+        features = torch.cat([net[0](image.permute(0, 3, 1, 2)), net[1](scalars)], 1)
+        return net[2](features)[:, 0] - rows[:, 0]
+
+    def misses(rows: Any) -> Any:
+        with torch.inference_mode():
+            return torch.cat([miss(part) for part in rows.split(BATCH)])
+
+    adam = torch.optim.Adam(net.parameters(), 1e-3, fused=True)
+    start, steps = time.perf_counter(), []
+    best, seconds, weights = float("inf"), 0.0, None
+    for _ in range(epochs):
+        for batch in torch.randperm(len(fitted)).split(BATCH):
+            before = time.perf_counter()
+            adam.zero_grad()
+            miss(fitted[batch], flip=True).abs().mean().backward()
+            adam.step()
+            steps.append(time.perf_counter() - before)
+        if (loss := float(misses(validation).abs().mean())) < best:
+            best, seconds, weights = loss, time.perf_counter() - start, copy.deepcopy(net.state_dict())
+    net.load_state_dict(weights)
+    dz = (misses(test) / (1 + test[:, 0])).numpy()
+    nmad = 1.4826 * float(np.median(abs(dz - np.median(dz))))
+    return {"nmad": nmad, "seconds": seconds, "rate": BATCH / float(np.median(steps))}
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["score", folder]:
+            print(json.dumps(score(folder)))
+        case ["train", folder, epochs]:
+            print(json.dumps(train(Path(folder), int(epochs))))
+        case _:
+            sys.exit(__doc__)
