@@ -2,6 +2,7 @@ package backend
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 	"testing"
 
@@ -51,5 +52,15 @@ func TestVariablesSurviveEncoding(t *testing.T) {
 		if _, err := Decode(state[:n]); err == nil {
 			t.Fatalf("the first %d of %d bytes were accepted", n, len(state))
 		}
+	}
+}
+
+func TestExplainNamesAFullGPU(t *testing.T) {
+	full := errors.New("cuda cuMemAllocAsync failed: CUDA_ERROR_OUT_OF_MEMORY (2): out of memory")
+	if err := Explain(full); !errors.Is(err, ErrOutOfMemory) || !errors.Is(err, full) {
+		t.Errorf("got %v", err)
+	}
+	if errors.Is(Explain(errors.New("CUDA_ERROR_NO_DEVICE")), ErrOutOfMemory) || Explain(nil) != nil {
+		t.Error("another outcome was called a lack of memory")
 	}
 }

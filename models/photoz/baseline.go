@@ -95,14 +95,20 @@ func (t *trainer) trainBaseline() error {
 }
 
 func (t *trainer) growTrees() (params xgb.Params, trees []byte, err error) {
-	// Every 20th radius is hidden, or the trees would send a table without radii down arbitrary branches.
-	row, sample, sized := 0, t.Subset(t.train), t.sized()
+	// Every 8th row has a band or its radius hidden, or the trees would send a
+	// galaxy that lacks one down arbitrary branches.
+	sample, sized, bands := t.Subset(t.train), t.sized(), len(t.Profile.Bands)
+	for i := 0; i < len(t.train); i += 8 {
+		s, hide := &sample.Sources[i], i/8%(bands+1)
+		if s.Mag = slices.Clone(s.Mag); hide < bands {
+			s.Mag[hide] = math.NaN()
+		} else {
+			s.PetroRadius = math.NaN()
+		}
+	}
 	data := sample.Trees(func(dst []float32, s *source.Source) []float32 {
-		dst = PaperScalars(dst, s)
-		if row++; !sized {
+		if dst = PaperScalars(dst, s); !sized {
 			return dst[:len(dst)-1]
-		} else if row%20 == 0 {
-			dst[len(dst)-1] = float32(math.NaN())
 		}
 		return dst
 	})

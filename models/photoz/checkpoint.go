@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 
 	"nightshift/models/bundle"
@@ -36,14 +37,14 @@ func OpenCheckpoint(path string, samples []Sample, settings ...any) (*Checkpoint
 	saved, err := bundle.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return c, c.stages.WriteFile(path) // finds an unwritable folder before any work is done
+		// This finds an unwritable folder before any work is done.
+		return c, cmp.Or(c.stages.WriteFile(path), os.Remove(path))
 	case err != nil:
 		return nil, fmt.Errorf("%w; delete this checkpoint to start again", err)
-	case saved.Scope == c.stages.Scope:
-		c.stages = saved
-	case len(saved.Parts) > 0:
+	case saved.Scope != c.stages.Scope:
 		return nil, fmt.Errorf("%s is the checkpoint of a run with other data or settings: repeat that run to finish it, or delete the file", path)
 	}
+	c.stages = saved
 	return c, nil
 }
 

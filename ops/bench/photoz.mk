@@ -32,7 +32,7 @@ accuracy-paper: $(BIN) ## The paper's comparison of scalar models, shortened (2 
 	$(PHOTOZ_XGBOOST) $(BIN) compare photoz $(GALAXIES)/boss-train.csv --test $(GALAXIES)/boss-test.csv --dereddened \
 		--models xgboost,paper-mlp --sizes 4000,16000 --folds 1 --fraction 0.25 --tune 4 --out bin/comparison.html
 
-bench-photoz: ## Time the redshift networks beside ONNX Runtime and PyTorch (3 minutes; needs torch)
+bench-photoz: ## Time the redshift networks beside ONNX Runtime and PyTorch (3 minutes; after `make peers`)
 	$(PHOTOZ_BENCH) speed --python $(PYTHON) --peer ops/bench/photoz/peer.py
 
 test-gpu: ## Check on an NVIDIA GPU that the networks train, and agree with the CPU

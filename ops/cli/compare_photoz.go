@@ -7,14 +7,13 @@ import (
 	"nightshift/models/backend"
 	"nightshift/models/photoz"
 	"nightshift/models/photoz/compare"
+	"nightshift/ops/config"
 )
 
 type comparePhotozCmd struct {
 	sampleFlags
-	Out    string `short:"o" default:"comparison.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
-	Survey string `placeholder:"NAME" help:"Survey profile. The default is the configured one."`
-	Seed   uint64 `default:"1" help:"Fixes every random choice."`
-	Device string `default:"cpu" enum:"cpu,cuda" help:"Where the networks run: ${enum}."`
+	Out  string `short:"o" default:"comparison.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
+	Seed uint64 `default:"1" help:"Fixes every random choice."`
 
 	Test        []string   `group:"Comparison" sep:"none" type:"existingfile" placeholder:"TABLE" help:"Galaxies to score on. The default is a fifth of the sample, by regions of sky."`
 	TestCutouts []string   `group:"Comparison" sep:"none" type:"existingfile" placeholder:"ARRAY" help:"The cutouts of each --test table."`
@@ -24,14 +23,17 @@ type comparePhotozCmd struct {
 	Folds       int        `group:"Comparison" default:"4" help:"How many of the four folds to run."`
 	Fraction    float64    `group:"Comparison" default:"1" help:"Share of the networks' schedules to run."`
 	Tune        int        `group:"Comparison" default:"40" help:"TPE steps for XGBoost, at each size and loss."`
+
+	config.Survey
+	config.Device
 }
 
 func (c *comparePhotozCmd) Run(e *env) error {
-	p, err := e.profile(c.Survey)
+	p, err := e.profile(c.Survey.Survey)
 	if err != nil {
 		return err
 	}
-	be, err := backend.Open(c.Device)
+	be, err := backend.Open(c.Device.Device)
 	if err != nil {
 		return err
 	}

@@ -3,18 +3,20 @@ package cli
 import (
 	"nightshift/models/backend"
 	"nightshift/models/photoz/compare"
+	"nightshift/ops/config"
 )
 
 type evaluatePhotozCmd struct {
 	sampleFlags
-	Model  string `default:"starter" placeholder:"BUNDLE" help:"The model to measure. The default is the built-in starter."`
-	Out    string `short:"o" default:"report.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
-	Seed   uint64 `default:"1" help:"Seeds the bootstrap."`
-	Device string `default:"cpu" enum:"cpu,cuda" help:"Where the networks run: ${enum}."`
+	Model string `default:"starter" placeholder:"BUNDLE" help:"The model to measure. The default is the built-in starter."`
+	Out   string `short:"o" default:"report.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
+	Seed  uint64 `default:"1" help:"Seeds the bootstrap."`
+
+	config.Device
 }
 
 func (c *evaluatePhotozCmd) Run(e *env) error {
-	be, err := backend.Open(c.Device)
+	be, err := backend.Open(c.Device.Device)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
 	"nightshift/models/photoz/dataset"
-	"nightshift/preprocess/dust"
+	"nightshift/ops/config"
 	"nightshift/preprocess/source"
 	"nightshift/preprocess/survey"
 )
@@ -24,14 +25,25 @@ type sampleFlags struct {
 
 	Column        map[string]string `group:"Tables" mapsep:"," placeholder:"ROLE=NAME" help:"Name a column, as in redshift=zbest or mag=cModelMag_*."`
 	Dereddened    *bool             `group:"Tables" negatable:"observed" help:"Whether magnitudes are corrected for dust, where their names do not tell."`
-	Dust          string            `group:"Tables" xor:"dust" placeholder:"MAP" help:"Dust map to correct observed magnitudes and cutouts with."`
-	EBV           *float64          `group:"Tables" xor:"dust" name:"ebv" placeholder:"MAG" help:"One E(B-V) for every row."`
 	FluxZeroPoint float64           `group:"Tables" placeholder:"MAG" help:"AB magnitude of a flux of 1, for flux columns that have no unit."`
 
 	Cutouts   []string `group:"Cutouts" sep:"none" type:"existingfile" placeholder:"ARRAY" help:"A .npy or FITS array with a cutout for each row. Repeat it for each table."`
 	Frames    []string `group:"Cutouts" sep:"none" placeholder:"FILE|DIR" help:"Frames to cut the galaxies from. May be repeated."`
 	Render    bool     `group:"Cutouts" help:"Draw simulated cutouts from the rows."`
 	PlantLink bool     `group:"Cutouts" help:"Draw simulated cutouts whose shapes tell the redshift, to test an image branch."`
+
+	config.Dust
+}
+
+// AfterApply takes --dust or --ebv to mean that magnitudes are observed. The
+// same settings in the config file are meant for tiles, and say nothing of a table.
+func (f *sampleFlags) AfterApply(parsed *kong.Context) error {
+	for _, p := range parsed.Path {
+		if f.Dereddened == nil && p.Flag != nil && !p.Resolved && (p.Flag.Name == "dust" || p.Flag.Name == "ebv") {
+			f.Dereddened = new(false)
+		}
+	}
+	return nil
 }
 
 // load reads the sample. out is the command's output, which must not be one of
@@ -60,12 +72,7 @@ func (f *sampleFlags) load(e *env, p *survey.Profile, out string) (*dataset.Set,
 		}
 	}
 	var err error
-	if f.EBV != nil {
-		files.Dust, err = dust.Constant(*f.EBV)
-	} else if f.Dust != "" {
-		files.Dust, err = dust.Open(f.Dust)
-	}
-	if err != nil {
+	if files.Dust, err = f.DustMap(); err != nil {
 		return nil, err
 	}
 	if file, ok := e.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
@@ -73,7 +80,7 @@ func (f *sampleFlags) load(e *env, p *survey.Profile, out string) (*dataset.Set,
 	}
 	set, err := dataset.Load(e.ctx, p, files)
 	if errors.Is(err, source.ErrReddeningUntold) {
-		err = fmt.Errorf("%w; the flags are --dereddened and --observed", err)
+		err = fmt.Errorf("%w; say so with --dereddened or --observed", err)
 	}
 	return set, err
 }

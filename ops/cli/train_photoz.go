@@ -12,15 +12,14 @@ import (
 	"nightshift/models/backend"
 	"nightshift/models/bundle"
 	"nightshift/models/photoz"
+	"nightshift/ops/config"
 )
 
 type trainPhotozCmd struct {
 	sampleFlags
-	Out    string   `short:"o" default:"photoz.bundle" placeholder:"BUNDLE" help:"The bundle to write (${default})."`
-	Survey string   `placeholder:"NAME" help:"Survey profile. The default is the configured one."`
-	Seed   uint64   `default:"1" help:"Fixes every random choice."`
-	Device string   `default:"cpu" enum:"cpu,cuda" help:"Where the networks run: ${enum}."`
-	Note   []string `sep:"none" placeholder:"TEXT" help:"A paragraph for the model card. May be repeated."`
+	Out  string   `short:"o" default:"photoz.bundle" placeholder:"BUNDLE" help:"The bundle to write (${default})."`
+	Seed uint64   `default:"1" help:"Fixes every random choice."`
+	Note []string `sep:"none" placeholder:"TEXT" help:"A paragraph for the model card. May be repeated."`
 
 	Arch     photoz.Arch    `group:"Network" default:"default" enum:"default,paper,paper-mlp,paper-convnet" help:"Architecture: ${enum}."`
 	Loss     xgb.Loss       `group:"Network" default:"mae" enum:"mae,mse" help:"What the paper's networks and XGBoost minimize: ${enum}."`
@@ -32,10 +31,13 @@ type trainPhotozCmd struct {
 	Trees      int    `group:"XGBoost baseline" xor:"baseline" placeholder:"N" help:"Number of trees, when not tuned (1000)."`
 	Baseline   string `group:"XGBoost baseline" xor:"baseline" type:"existingfile" placeholder:"JSON" help:"Use this ready-made XGBoost model."`
 	NoBaseline bool   `group:"XGBoost baseline" xor:"baseline" help:"Leave the baseline out; libxgboost is then not needed."`
+
+	config.Survey
+	config.Device
 }
 
 func (c *trainPhotozCmd) Run(e *env) error {
-	p, err := e.profile(c.Survey)
+	p, err := e.profile(c.Survey.Survey)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,7 @@ func (c *trainPhotozCmd) Run(e *env) error {
 	if opts.Baseline, err = c.baseline(); err != nil {
 		return err
 	}
-	be, err := backend.Open(c.Device)
+	be, err := backend.Open(c.Device.Device)
 	if err != nil {
 		return err
 	}

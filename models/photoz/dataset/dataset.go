@@ -192,17 +192,19 @@ func (f *Files) read(path string, p *survey.Profile) (*source.Catalog, error) {
 	case f.Frames == nil && !c.HasMagnitudes:
 		return nil, c.Missing("magnitudes (mag_BAND), and there are no frames to measure them on")
 	}
-	err = c.Deredden(f.Dust)
-	if errors.Is(err, source.ErrReddeningUntold) && f.AskDereddened != nil {
-		var yes bool
-		if yes, err = f.AskDereddened(path); err != nil {
+	if c.HasMagnitudes && c.Reddening == source.Untold {
+		if f.AskDereddened == nil {
+			return nil, source.ErrReddeningUntold
+		}
+		yes, err := f.AskDereddened(path)
+		if err != nil {
 			return nil, err
 		}
 		if c.Reddening = source.Observed; yes {
 			c.Reddening = source.Dereddened
 		}
-		err = c.Deredden(f.Dust)
 	}
+	err = c.Deredden(f.Dust)
 	for _, line := range c.Describe() {
 		f.Notef("%s: %s", path, line)
 	}
