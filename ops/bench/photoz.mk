@@ -7,7 +7,7 @@ PHOTOZ_XGBOOST = NIGHTSHIFT_XGBOOST_LIB=$(TOOLS)/xgboost/lib/libxgboost.so
 # A typical E(B-V) of the SDSS footprint, for the samples that are not dereddened.
 STARTER_EBV = 0.03
 
-.PHONY: starter-photoz accuracy-photoz accuracy-flags accuracy-starter accuracy-planted accuracy-paper bench-photoz test-gpu
+.PHONY: starter-photoz accuracy-photoz accuracy-flags accuracy-starter accuracy-planted accuracy-paper bench-photoz bench-photoz-memory test-gpu
 
 starter-photoz: $(BIN) ## Retrain the built-in redshift model (2 minutes)
 	$(PHOTOZ_XGBOOST) $(BIN) train photoz $(foreach s,main blue boss,$(GALAXIES)/$(s)-train.csv) \
@@ -34,6 +34,9 @@ accuracy-paper: $(BIN) ## The paper's comparison of scalar models, shortened (2 
 
 bench-photoz: ## Time the redshift networks beside ONNX Runtime and PyTorch (3 minutes; after `make peers`)
 	$(PHOTOZ_BENCH) speed --python $(PYTHON) --peer ops/bench/photoz/peer.py
+
+bench-photoz-memory: $(BIN) ## Peak memory of training on 500,000 cutouts (1 minute; 2 GB of disk)
+	$(PHOTOZ_BENCH) memory --binary $(BIN)
 
 test-gpu: ## Check on an NVIDIA GPU that the networks train, and agree with the CPU
 	NIGHTSHIFT_TEST_GPU=1 go test -count=1 -v -run GPU ./models/...

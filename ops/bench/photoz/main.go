@@ -43,6 +43,7 @@ func main() {
 		Starter  starterCmd  `cmd:"" help:"The starter on held-out galaxies and on real fields."`
 		Planted  plantedCmd  `cmd:"" help:"Both architectures on simulated pixels with a planted link."`
 		Speed    speedCmd    `cmd:"" help:"Scoring and training beside ONNX Runtime and PyTorch."`
+		Memory   memoryCmd   `cmd:"" help:"Peak memory of training on many cutouts."`
 	}
 	parsed := kong.Parse(&cli)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
