@@ -18,24 +18,22 @@ type Example struct {
 	Z           float64
 	Label       int64
 	Batch       int
-	BatchState  string
-	Object      int64
 	Observation [16]byte
 	Tile        int64
 	HasStamp    bool
 }
 
 // Examples returns a survey's soundly measured galaxies with each of their
-// labels that is not held or rejected. An object's preferred label comes first.
-// The flags of a Source are those of its row, the model's included.
+// labels that is not held or rejected. The labels of one galaxy are neighbours,
+// the one that gives its z_spec first.
 func (db *DB) Examples(ctx context.Context, p *survey.Profile) ([]Example, error) {
 	slots, err := bandSlots(ctx, db.pool, p)
 	if err != nil {
 		return nil, err
 	}
 	rows, _ := db.pool.Query(ctx, `
-		SELECT o.ra, o."dec", internal.mags(o), internal.mag_errs(o), o.petro_radius, o.ebv, o.seeing, o.flags,
-		       l.z, l.label_id, b.batch_id, b.state, o.object_id, o.observation_id, o.tile_id,
+		SELECT o.ra, o."dec", internal.mags(o), internal.mag_errs(o), o.petro_radius, o.ebv, o.seeing,
+		       l.z, l.label_id, b.batch_id, o.observation_id, o.tile_id,
 		       EXISTS (SELECT FROM internal.stamps s WHERE s.observation_id = o.observation_id)
 		FROM internal.matches m
 		JOIN internal.labels l USING (label_id) JOIN internal.label_batches b USING (batch_id)
@@ -46,17 +44,22 @@ func (db *DB) Examples(ctx context.Context, p *survey.Profile) ([]Example, error
 		e := Example{Source: source.New(len(slots))}
 		var mag, magErr []pgtype.Float4
 		var radius, ebv, seeing pgtype.Float4
-		var flags []string
-		err := row.Scan(&e.RA, &e.Dec, &mag, &magErr, &radius, &ebv, &seeing, &flags,
-			&e.Z, &e.Label, &e.Batch, &e.BatchState, &e.Object, &e.Observation, &e.Tile, &e.HasStamp)
+		err := row.Scan(&e.RA, &e.Dec, &mag, &magErr, &radius, &ebv, &seeing,
+			&e.Z, &e.Label, &e.Batch, &e.Observation, &e.Tile, &e.HasStamp)
 		for band, slot := range slots {
 			if slot < len(mag) {
 				e.Mag[band], e.MagErr[band] = orNaN(mag[slot]), orNaN(magErr[slot])
 			}
 		}
-		e.PetroRadius, e.EBV, e.Seeing, e.Flags = orNaN(radius), orNaN(ebv), orNaN(seeing), source.FlagsNamed(flags)
+		e.PetroRadius, e.EBV, e.Seeing = orNaN(radius), orNaN(ebv), orNaN(seeing)
 		return e, err
 	})
+}
+
+// LabelledSurveys returns the surveys that have a galaxy with a z_spec.
+func (db *DB) LabelledSurveys(ctx context.Context) ([]string, error) {
+	return column[string](ctx, db.pool, `SELECT DISTINCT survey FROM internal.tiles
+		WHERE tile_id IN (SELECT tile_id FROM internal.observations WHERE z_spec IS NOT NULL) ORDER BY 1`)
 }
 
 func orNaN(x pgtype.Float4) float64 {
@@ -66,14 +69,18 @@ func orNaN(x pgtype.Float4) float64 {
 	return float64(x.Float32)
 }
 
-// KeepStamps stores the pixels of those labelled observations of a tile that
-// have none yet, from a new measurement of its files.
-func (db *DB) KeepStamps(ctx context.Context, t *Tile, r *TileResult) error {
-	sightings, err := sightingsOf(t.ID, t.Name, r)
-	if err != nil {
-		return err
+// KeepStamp stores the pixels of an observation, unless it has some or is gone.
+func (db *DB) KeepStamp(ctx context.Context, observation [16]byte, values []float32) error {
+	return db.transact(ctx, func(tx pgx.Tx) error { return keepStamp(ctx, tx, observation, values) })
+}
+
+func keepStamp(ctx context.Context, tx pgx.Tx, id observationID, values []float32) error {
+	pixels, err := binary.Append(nil, binary.LittleEndian, values)
+	if err == nil {
+		_, err = tx.Exec(ctx, `INSERT INTO internal.stamps SELECT observation_id, tile_id, $2 FROM internal.observations
+			WHERE observation_id = $1 ON CONFLICT DO NOTHING`, id, pixels)
 	}
-	return db.transact(ctx, func(tx pgx.Tx) error { return keepStamps(ctx, tx, t.ID, sightings, r.Stamp) })
+	return err
 }
 
 func keepStamps(ctx context.Context, tx pgx.Tx, tile int64, sightings []sighting, stamp func(int) []float32) error {
@@ -94,16 +101,10 @@ func keepStamps(ctx context.Context, tx pgx.Tx, tile int64, sightings []sighting
 		if !wanted[s.ID] {
 			continue
 		}
-		values := stamp(i)
-		if values == nil {
-			continue
-		}
-		pixels, err := binary.Append(nil, binary.LittleEndian, values)
-		if err != nil {
-			return err
-		}
-		if _, err := tx.Exec(ctx, `INSERT INTO internal.stamps VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, s.ID, tile, pixels); err != nil {
-			return err
+		if values := stamp(i); values != nil {
+			if err := keepStamp(ctx, tx, s.ID, values); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -2,80 +2,29 @@ package catalog
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"nightshift/preprocess/source"
-)
-
-// The states of a batch of labels.
-const (
-	Pending  = "pending"  // not yet checked against the champion
-	Accepted = "accepted" // trained on and judged by
-	Trusted  = "trusted"  // frozen: judged by, never trained on
-	Held     = "held"     // implausible, and waiting for an operator
-	Rejected = "rejected"
 )
 
 // matchChunk is how many labels are matched while the writing of tiles waits.
 const matchChunk = 2000
 
-// LabelImport says what became of a file's labels.
-type LabelImport struct {
-	// Batch is 0 if nothing was new.
-	Batch int
-	// New were stored; the rest were there already. Matched, of all the file's
-	// labels, have a galaxy now.
-	New, Matched int
-}
-
 // ImportLabels stores labels as one batch and matches them to the galaxies
-// that are there; the rest are matched as their tiles arrive. Labels that are
-// stored already stay in their batch, unless that was held or rejected and this
-// is a part of it, or unless this batch is trusted and that one is not.
-func (db *DB) ImportLabels(ctx context.Context, name, survey string, trusted bool, labels []source.Label) (LabelImport, error) {
+// that are there; the rest are matched as their tiles arrive.
+func (db *DB) ImportLabels(ctx context.Context, batch NewBatch, labels []source.Label) (LabelImport, error) {
 	var result LabelImport
 	var ids []int64
-	state := Pending
-	if trusted {
-		state = Trusted
-	}
-	err := db.transact(ctx, func(tx pgx.Tx) error {
-		if err := lock(ctx, tx, lockImport); err != nil {
+	err := db.transact(ctx, func(tx pgx.Tx) (err error) {
+		if err := stageLabels(ctx, tx, batch.Scope, labels); err != nil {
 			return err
 		}
-		if err := stageLabels(ctx, tx, survey, labels); err != nil {
+		if result, err = addBatch(ctx, tx, batch, "internal.labels", `source_id, source_name, ra, "dec", z, z_err`); err != nil {
 			return err
-		}
-		err := tx.QueryRow(ctx, `INSERT INTO internal.label_batches (name, survey, state) VALUES ($1, $2, $3) RETURNING batch_id`,
-			text(name), survey, state).Scan(&result.Batch)
-		if err != nil {
-			return err
-		}
-		tag, err := tx.Exec(ctx, `
-			WITH reopened AS (
-				SELECT batch_id FROM internal.label_batches b
-				WHERE CASE WHEN $2 THEN state <> 'trusted' ELSE state IN ('held', 'rejected') AND EXISTS (
-					SELECT FROM internal.labels l WHERE l.batch_id = b.batch_id
-					AND NOT EXISTS (SELECT FROM staged s WHERE s.digest = l.digest)) END)
-			INSERT INTO internal.labels AS l (digest, batch_id, source_id, source_name, ra, "dec", z, z_err)
-			SELECT DISTINCT ON (digest) digest, $1::int, source_id, source_name, ra, "dec", z, z_err FROM staged
-			ON CONFLICT (digest) DO UPDATE SET batch_id = $1 WHERE l.batch_id IN (SELECT batch_id FROM reopened)`,
-			result.Batch, trusted)
-		if err != nil {
-			return err
-		}
-		if result.New = int(tag.RowsAffected()); result.New == 0 {
-			if _, err := tx.Exec(ctx, `DELETE FROM internal.label_batches WHERE batch_id = $1`, result.Batch); err != nil {
-				return err
-			}
-			result.Batch = 0
 		}
 		ids, err = column[int64](ctx, tx, `SELECT label_id FROM internal.labels
 			WHERE digest IN (SELECT digest FROM staged) ORDER BY zone, ra`)
@@ -115,12 +64,9 @@ func stageLabels(ctx context.Context, tx pgx.Tx, survey string, labels []source.
 				ra, dec = new(math.Mod(l.RA+720, 360)), &l.Dec
 				key = fmt.Sprintf("%.6f %.6f %.6f", *ra, l.Dec, l.Z)
 			}
-			digest, id := sha256.Sum256([]byte(key)), splitID(l.ID)
-			return []any{pgtype.UUID{Bytes: [16]byte(digest[:]), Valid: true}, id.number, id.name, ra, dec, float4(l.Z), float4(l.ZErr)}, nil
+			id := splitID(l.ID)
+			return []any{digestOf(key), id.number, id.name, ra, dec, float4(l.Z), float4(l.ZErr)}, nil
 		}))
-	if err == nil {
-		_, err = tx.Exec(ctx, `ANALYZE staged`)
-	}
 	return err
 }
 
@@ -145,7 +91,7 @@ func locateLabels(where string) string {
 		return `SELECT l.label_id, o.ra, o."dec" FROM internal.labels l
 			JOIN internal.label_batches b USING (batch_id)
 			JOIN internal.observations o ON o.` + id + ` = l.` + id + `
-			JOIN internal.tiles t ON t.tile_id = o.tile_id AND t.survey = b.survey
+			JOIN internal.tiles t ON t.tile_id = o.tile_id AND t.survey = b.scope
 			WHERE l.ra IS NULL AND ` + where
 	}
 	return `UPDATE internal.labels SET ra = found.ra, "dec" = found."dec"
@@ -178,39 +124,4 @@ func (n *neighbourhood) matchLabels(ctx context.Context, tx pgx.Tx) (bool, error
 	batch.Queue(`CALL internal.match_labels($1, $2)`, near, n.tile)
 	batch.Queue(`CALL internal.match_labels($1)`, located)
 	return true, tx.SendBatch(ctx, &batch).Close()
-}
-
-// LabelBatch is one imported file of labels.
-type LabelBatch struct {
-	Batch      int       `json:"batch"`
-	File       string    `json:"file"`
-	Survey     string    `json:"survey"`
-	State      string    `json:"state"`
-	Reason     string    `json:"reason,omitempty"`
-	ImportedAt time.Time `json:"imported_at"`
-	Labels     int       `json:"labels"`
-}
-
-// LabelBatches lists the batches, oldest first.
-func (db *DB) LabelBatches(ctx context.Context) ([]LabelBatch, error) {
-	return list[LabelBatch](ctx, db.pool, `SELECT batch, file, survey, state, coalesce(reason, ''), imported_at, labels
-		FROM public.label_batches ORDER BY batch`)
-}
-
-// JudgeLabels sets the state of a batch, and shows or hides its redshifts.
-func (db *DB) JudgeLabels(ctx context.Context, batch int, state, reason string) error {
-	tag, err := db.pool.Exec(ctx, `UPDATE internal.label_batches SET state = $2, reason = $3 WHERE batch_id = $1`,
-		batch, state, text(reason))
-	if err != nil {
-		return err
-	}
-	if tag.RowsAffected() == 0 {
-		return fmt.Errorf("batch %d of labels is %w", batch, ErrNotFound)
-	}
-	ids, err := column[int64](ctx, db.pool, `SELECT DISTINCT label_id FROM internal.labels JOIN internal.matches USING (label_id)
-		WHERE batch_id = $1`, batch)
-	if err != nil {
-		return err
-	}
-	return db.eachLabelChunk(ctx, ids, func(b *pgx.Batch, chunk []int64) { b.Queue(`CALL internal.show_labels($1)`, chunk) })
 }

@@ -25,7 +25,15 @@ type Model struct {
 	Champion  bool      `json:"champion"`
 	Origin    string    `json:"origin"`
 	CreatedAt time.Time `json:"created_at"`
-	Card      string    `json:"-"`
+	// Status is champion, displaced, imported, rejected or rolled back.
+	Status string `json:"status"`
+}
+
+// NewModel is a bundle's entry for the registry.
+type NewModel struct {
+	Name, Kind, Scope, Origin, Card string
+	// Population is nil for a lensing model.
+	Population *Population
 }
 
 // Decision is one thing that was decided about a model.
@@ -36,7 +44,9 @@ type Decision struct {
 	Evidence json.RawMessage `json:"evidence,omitempty"`
 }
 
-const selectModels = `SELECT name, kind, scope, champion, origin, created_at, card FROM internal.models `
+const selectModels = `SELECT name, kind, scope, champion, origin, created_at, CASE WHEN champion THEN 'champion' ELSE (
+	SELECT replace(decision, 'promoted', 'displaced') FROM internal.decisions d WHERE d.model_id = m.model_id
+	ORDER BY decision_id DESC LIMIT 1) END FROM internal.models m `
 
 // Models lists the registry, oldest first.
 func (db *DB) Models(ctx context.Context) ([]Model, error) {
@@ -73,12 +83,15 @@ func (db *DB) Champions(ctx context.Context, kind string) (map[string]string, er
 
 // Bundle returns a model's file.
 func (db *DB) Bundle(ctx context.Context, name string) ([]byte, error) {
-	if _, err := db.Model(ctx, name); err != nil {
-		return nil, err
-	}
 	var file []byte
 	err := db.pool.QueryRow(ctx, `SELECT bundle FROM internal.models WHERE name = $1`, name).Scan(&file)
 	return file, err
+}
+
+// Card returns the text that describes a model to people.
+func (db *DB) Card(ctx context.Context, name string) (card string, err error) {
+	err = db.pool.QueryRow(ctx, `SELECT card FROM internal.models WHERE name = $1`, name).Scan(&card)
+	return card, err
 }
 
 // Decisions returns a model's history, oldest first.
@@ -99,7 +112,7 @@ func (db *DB) changeRegistry(ctx context.Context, work func(pgx.Tx) error) error
 
 // AddStarter makes a built-in model the champion of its scope if that has
 // none. The file is asked for only then.
-func (db *DB) AddStarter(ctx context.Context, m Model, file func() ([]byte, error)) error {
+func (db *DB) AddStarter(ctx context.Context, m NewModel, file func() ([]byte, error)) error {
 	return db.changeRegistry(ctx, func(tx pgx.Tx) error {
 		current, err := championOf(ctx, tx, m)
 		if err != nil || current != "" {
@@ -116,27 +129,37 @@ func (db *DB) AddStarter(ctx context.Context, m Model, file func() ([]byte, erro
 	})
 }
 
-// ImportModel adds a bundle to the registry, and reports whether it was new.
-func (db *DB) ImportModel(ctx context.Context, m Model, file []byte, reason string) (added bool, err error) {
-	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
-		if added, err = insertModel(ctx, tx, m, file); err != nil || !added {
+// ImportModel adds a bundle to the registry, unless it is there. It
+// becomes the champion if its scope has none.
+func (db *DB) ImportModel(ctx context.Context, m NewModel, file []byte, reason string) error {
+	return db.changeRegistry(ctx, func(tx pgx.Tx) error {
+		if added, err := insertModel(ctx, tx, m, file); err != nil || !added {
 			return err
 		}
-		return decide(ctx, tx, m.Name, Decision{Decision: "imported", Reason: reason})
+		if err := decide(ctx, tx, m.Name, Decision{Decision: "imported", Reason: reason}); err != nil {
+			return err
+		}
+		if current, err := championOf(ctx, tx, m); err != nil || current != "" {
+			return err
+		}
+		return promote(ctx, tx, m, Decision{Reason: "there was no champion"})
 	})
-	return added, err
 }
 
-// Promote makes a model the champion of its scope, and reports whether that is a change.
-func (db *DB) Promote(ctx context.Context, name, reason string) (changed bool, err error) {
-	err = db.changeRegistry(ctx, func(tx pgx.Tx) error {
+// Promote makes a model the champion of its scope, unless it is that.
+func (db *DB) Promote(ctx context.Context, name, reason string) error {
+	return db.changeRegistry(ctx, func(tx pgx.Tx) error {
 		m, err := findModel(ctx, tx, name)
-		if changed = err == nil && !m.Champion; !changed {
+		if err != nil || m.Champion {
 			return err
 		}
-		return promote(ctx, tx, m, Decision{Reason: reason})
+		return promote(ctx, tx, NewModel{Name: m.Name, Kind: m.Kind, Scope: m.Scope}, Decision{Reason: reason})
 	})
-	return changed, err
+}
+
+// Reversible returns the champions that displaced another.
+func (db *DB) Reversible(ctx context.Context) ([]Model, error) {
+	return list[Model](ctx, db.pool, selectModels+`WHERE champion AND replaced_id IS NOT NULL ORDER BY model_id`)
 }
 
 // Rollback makes the model that a champion displaced the champion again, and
@@ -146,7 +169,7 @@ func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored s
 		err := tx.QueryRow(ctx, `UPDATE internal.models m SET champion = false FROM internal.models earlier
 			WHERE m.name = $1 AND m.champion AND earlier.model_id = m.replaced_id RETURNING earlier.name`, champion).Scan(&restored)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return fmt.Errorf("%s displaced no champion, so there is none to go back to", champion)
+			return fmt.Errorf("%s is not a champion that displaced another, so there is nothing to go back to", champion)
 		}
 		if err != nil {
 			return err
@@ -162,19 +185,20 @@ func (db *DB) Rollback(ctx context.Context, champion, reason string) (restored s
 	return restored, err
 }
 
-func championOf(ctx context.Context, tx pgx.Tx, m Model) (name string, err error) {
+func championOf(ctx context.Context, tx pgx.Tx, m NewModel) (name string, err error) {
 	err = tx.QueryRow(ctx, `SELECT coalesce(min(name), '') FROM internal.models WHERE champion AND kind = $1 AND scope = $2`,
 		m.Kind, m.Scope).Scan(&name)
 	return name, err
 }
 
-func insertModel(ctx context.Context, tx pgx.Tx, m Model, file []byte) (bool, error) {
-	tag, err := tx.Exec(ctx, `INSERT INTO internal.models (name, kind, scope, origin, card, bundle)
-		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO NOTHING`, m.Name, m.Kind, m.Scope, m.Origin, text(m.Card), file)
+func insertModel(ctx context.Context, tx pgx.Tx, m NewModel, file []byte) (bool, error) {
+	tag, err := tx.Exec(ctx, `INSERT INTO internal.models (name, kind, scope, origin, card, population, bundle)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (name) DO NOTHING`,
+		m.Name, m.Kind, m.Scope, m.Origin, text(m.Card), m.Population, file)
 	return tag.RowsAffected() > 0, err
 }
 
-func promote(ctx context.Context, tx pgx.Tx, m Model, d Decision) error {
+func promote(ctx context.Context, tx pgx.Tx, m NewModel, d Decision) error {
 	displaced, err := column[int](ctx, tx, `UPDATE internal.models SET champion = false
 		WHERE champion AND kind = $1 AND scope = $2 RETURNING model_id`, m.Kind, m.Scope)
 	if err != nil {

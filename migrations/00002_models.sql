@@ -11,6 +11,8 @@ CREATE TABLE internal.models (
     origin          text        NOT NULL,
     created_at      timestamptz NOT NULL DEFAULT now(),
     card            text        NOT NULL,
+    -- What drift is measured against: see catalog.Population. NULL for lensing.
+    population      jsonb,
     bundle          bytea       NOT NULL
 );
 ALTER TABLE internal.models ALTER bundle SET STORAGE EXTERNAL; -- a zip already
@@ -24,6 +26,23 @@ CREATE TABLE internal.decisions (
     reason      text        NOT NULL,
     evidence    jsonb
 );
+
+CREATE TABLE internal.retrainings (
+    retraining_id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind          text        NOT NULL,
+    scope         text        NOT NULL,
+    started_at    timestamptz NOT NULL,
+    finished_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    outcome       text        NOT NULL CHECK (outcome IN ('promoted', 'rejected', 'failed')),
+    reason        text        NOT NULL,
+    champion      text        REFERENCES internal.models (name),
+    challenger    text        REFERENCES internal.models (name),
+    -- The examples that were on offer, kept only for a scope's latest challenger.
+    examples      bigint[]
+);
+
+CREATE VIEW public.retrainings AS
+SELECT kind, scope, started_at, finished_at, outcome, reason, champion, challenger FROM internal.retrainings;
 
 CREATE VIEW public.models AS
 SELECT name AS model, kind, scope, champion, origin, created_at, card
@@ -44,7 +63,14 @@ INSERT INTO internal.glossary VALUES
     ('decided_at', NULL, 'When the decision was made.'),
     ('decision', NULL, 'imported, promoted, rejected or rolled back.'),
     ('reason', NULL, 'Why.'),
+    ('retrainings.kind', NULL, 'What was retrained: photoz or lensing.'),
+    ('retrainings.started_at', NULL, 'When the run began.'),
+    ('retrainings.finished_at', NULL, 'When the run ended.'),
+    ('outcome', NULL, 'promoted, rejected or failed.'),
+    ('retrainings.champion', NULL, 'The model that was champion when the run began.'),
+    ('challenger', NULL, 'The model that the run trained; model_decisions has the evidence on it.'),
     ('evidence', NULL, 'The measurements behind the decision.');
 
 CALL internal.describe('public.models', 'One row for each model bundle.');
 CALL internal.describe('public.model_decisions', 'One row for each decision about a model.');
+CALL internal.describe('public.retrainings', 'One row for each run of retrain that had new labels to learn from.');

@@ -16,8 +16,15 @@ import (
 )
 
 // Describe returns the registry's entry for a bundle.
-func Describe(b *bundle.Bundle, origin string) catalog.Model {
-	return catalog.Model{Name: b.Name(), Kind: string(b.Kind), Scope: b.Scope, Origin: origin, Card: string(b.Parts[bundle.CardPart])}
+func Describe(b *bundle.Bundle, origin string) catalog.NewModel {
+	m := catalog.NewModel{Name: b.Name(), Kind: string(b.Kind), Scope: b.Scope, Origin: origin, Card: string(b.Parts[bundle.CardPart])}
+	if info, err := photoz.ReadInfo(b); err == nil { // a lensing bundle has none
+		m.Population = &catalog.Population{
+			Bands: info.Profile.BandNames(), Reference: info.Profile.Bands[info.Profile.ReferenceIndex()].Name,
+			Brightest: info.Valid.Brightest, Faintest: info.Valid.Faintest, Quantiles: info.Training.Quantiles,
+		}
+	}
+	return m
 }
 
 // Stored returns a bundle of the registry.

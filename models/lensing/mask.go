@@ -156,3 +156,13 @@ func (m *Mask) digest() string {
 	}
 	return fmt.Sprintf("%x %g", sum.Sum(nil), m.side())
 }
+
+// OpenMask is ReadMask for a path, with nothing stated.
+func OpenMask(path string) (*Mask, error) {
+	file, err := fits.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadMask(file, Setup{})
+}

@@ -133,6 +133,9 @@ func (info *Info) net(patches int) network.Net {
 // Name returns the bundle's name.
 func (m *Model) Name() string { return m.name }
 
+// Scope names the set-up that the model was trained for.
+func (m *Model) Scope() string { return scope(m.Sources, m.Bands) }
+
 // Skies returns the IDs of the skies that the model, and any that it started
 // from, was trained or calibrated on. It must not be judged on them.
 func (m *Model) Skies() []string {

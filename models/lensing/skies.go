@@ -37,6 +37,8 @@ type Sky struct {
 	ID   string
 	At   posterior.Point
 	Load func(context.Context) (*Map, error)
+	// Path is its file, if it has one.
+	Path string
 }
 
 // draw returns a number that depends only on the sky's ID and the purpose.
@@ -114,7 +116,7 @@ func ReadSet(path string, stated Setup) (*Set, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s, row %d: %w", path, i+1, err)
 		}
-		set.Skies = append(set.Skies, Sky{id, posterior.Point{OmegaM: x[i], Sigma8: y[i]}, func(context.Context) (*Map, error) {
+		set.Skies = append(set.Skies, Sky{ID: id, At: posterior.Point{OmegaM: x[i], Sigma8: y[i]}, Path: name, Load: func(context.Context) (*Map, error) {
 			return Open(name, "", stated, Setup{})
 		}})
 	}

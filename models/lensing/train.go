@@ -28,7 +28,7 @@ type Options struct {
 	Fraction float64
 	// GalaxyDensity, in galaxies/arcmin², and ShapeNoise give the largest noise
 	// for Default, and the only one for Paper; +Inf is no noise. Zero selects
-	// ShapeNoise, and a density of 5 for Default and 8.53 for Paper.
+	// ShapeNoise, and a density of 5 for Default and 8.53 for Paper, or else the Champion's noise.
 	GalaxyDensity, ShapeNoise float64
 	// Smoothing is a Gaussian's deviation in arcmin. The model uses multipoles
 	// up to 2.05 over it, and at most 2048, so it takes maps whose pixels and
@@ -47,13 +47,50 @@ type Options struct {
 // Bands returns the number of the spectrum's bands that the model will use.
 func (o Options) Bands() int { return bandsResolved(o.Smoothing * cosmology.Arcmin) }
 
+// Scope returns that of a model trained on the set, which has Sources, with that Options.Smoothing.
+func (s *Set) Scope(smoothing float64) string {
+	return scope(s.Sources, bandsResolved(smoothing*cosmology.Arcmin))
+}
+
+// ErrTooFew is wrapped by Train's error about a set that is too small.
+var ErrTooFew = errors.New("too few")
+
+// suits fails unless the set's sources and a smoothing make a set-up.
+func (s *Set) suits(smoothing float64) error {
+	if s.Sources == nil {
+		return errors.New("the training maps do not state their source n(z)")
+	}
+	if !(smoothing >= 0) || bandsResolved(smoothing*cosmology.Arcmin) < minBands {
+		return fmt.Errorf("the smoothing must be from 0 to %.0f arcmin, not %g", resolution/powerspectrum.Edges[minBands]/cosmology.Arcmin, smoothing)
+	}
+	return s.Sources.Validate()
+}
+
+// Check reads each map, and fails if Train would refuse one under that Options.Smoothing.
+func (s *Set) Check(ctx context.Context, smoothing float64) error {
+	if err := s.suits(smoothing); err != nil {
+		return err
+	}
+	t := &trainer{instrument: &instrument{Info: &Info{Sources: s.Sources, Bands: bandsResolved(smoothing * cosmology.Arcmin)}}, set: s}
+	return parallel.For(ctx, len(s.Skies), func(n int) error {
+		_, err := t.load(ctx, n)
+		return err
+	})
+}
+
 func (o Options) info(set *Set) (*Info, error) {
+	if err := set.suits(o.Smoothing); err != nil {
+		return nil, err
+	}
 	info := &Info{
 		Arch: cmp.Or(o.Arch, Default), Maps: set.Kind, Sources: set.Sources, Range: set.Range, Seed: o.Seed, Fraction: cmp.Or(o.Fraction, 1),
 		Smoothing: o.Smoothing, Bands: o.Bands(),
 	}
 	density, shapeNoise := cmp.Or(o.GalaxyDensity, map[Arch]float64{Default: 5, Paper: 8.53}[info.Arch]), cmp.Or(o.ShapeNoise, ShapeNoise)
 	info.Noise = cosmology.NoisePower(shapeNoise, density)
+	if o.Champion != nil && o.GalaxyDensity == 0 && o.ShapeNoise == 0 && o.Champion.Arch == info.Arch {
+		info.Noise = o.Champion.Noise
+	}
 	var points []posterior.Point
 	for i := range set.Skies {
 		if points = append(points, set.Skies[i].At); set.Skies[i].calibrates() {
@@ -68,16 +105,12 @@ func (o Options) info(set *Set) (*Info, error) {
 		return nil, fmt.Errorf("the architecture must be default or paper, not %q", info.Arch)
 	case !(info.Fraction > 0 && info.Fraction <= 100):
 		return nil, fmt.Errorf("the fraction must be above 0 and at most 100, not %g", info.Fraction)
-	case set.Sources == nil:
-		return nil, errors.New("the training maps do not state their source n(z)")
-	case info.Bands < minBands:
-		return nil, fmt.Errorf("the smoothing must be from 0 to %.0f arcmin, not %g", resolution/powerspectrum.Edges[minBands]/cosmology.Arcmin, o.Smoothing)
 	case info.TrainingSkies < 2 || info.CalibrationSkies < posterior.MinCosmologies:
-		return nil, fmt.Errorf("%d maps are too few: two in five skies are kept to calibrate the network, and those need %d cosmologies", len(points), posterior.MinCosmologies)
+		return nil, fmt.Errorf("%d maps are %w: two in five skies are kept to calibrate the network, and those need %d cosmologies", len(points), ErrTooFew, posterior.MinCosmologies)
 	case math.IsNaN(info.Range.Margin(points[0])):
 		return nil, errors.New("the training maps must vary in both omega_m and sigma_8")
 	}
-	return info, errors.Join(set.Sources.Validate(), Setup{GalaxyDensity: &density, ShapeNoise: &shapeNoise}.Validate())
+	return info, Setup{GalaxyDensity: &density, ShapeNoise: &shapeNoise}.Validate()
 }
 
 // trainer is a run of Train.

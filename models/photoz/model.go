@@ -106,6 +106,9 @@ func openRunner(b *bundle.Bundle, part string, be compute.Backend, net network.N
 // Name returns the name of the model's bundle.
 func (m *Model) Name() string { return m.bundle.Name() }
 
+// Scope names the survey that the model was trained for.
+func (m *Model) Scope() string { return m.Info.Profile.Name }
+
 // HasBaseline reports whether the model gives ZBaseline.
 func (m *Model) HasBaseline() bool { return m.baseline != nil }
 

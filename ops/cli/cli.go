@@ -43,6 +43,10 @@ type commands struct {
 	Dust struct {
 		Fetch dustFetchCmd `cmd:"" help:"Download and verify the SFD dust maps."`
 	} `cmd:"" help:"Manage dust maps."`
+	Labels  labelsCmd  `cmd:"" help:"Import spectroscopic redshifts and simulated maps, and rule on them."`
+	Retrain retrainCmd `cmd:"" help:"Train a challenger on the catalog, and promote it if it is better."`
+	Models  modelsCmd  `cmd:"" help:"Inspect and change the registry of models."`
+	Rescore rescoreCmd `cmd:"" help:"Queue the tiles and maps that the champions have not scored."`
 	Tiles   tilesCmd   `cmd:"" help:"Inspect the ledger, and retry or retract tiles."`
 	Release releaseCmd `cmd:"" help:"Freeze the catalog."`
 	Doctor  doctorCmd  `cmd:"" help:"Check the settings, servers, files, models and device, and say how to mend each fault."`

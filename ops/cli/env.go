@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"nightshift/catalog"
 	"nightshift/ingest/announce"
 	"nightshift/models/progress"
 	"nightshift/ops/config"
@@ -39,6 +40,16 @@ func (e *env) profile(name string) (*survey.Profile, error) { return e.settings.
 func (e *env) parser(name string) (announce.Parser, error) {
 	p, err := e.profile(name)
 	return announce.Parser{Surveys: e.settings.Surveys, Default: p}, err
+}
+
+// withCatalog calls use with the catalog, and closes it afterwards.
+func withCatalog(e *env, d config.Database, use func(*catalog.DB) error) error {
+	db, err := d.Catalog(e.ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return use(db)
 }
 
 // notef tells the user something, on stderr.

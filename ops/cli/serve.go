@@ -23,7 +23,7 @@ func (c *serveCmd) Run(e *env) error {
 		log.Info("the embedded servers are up; in another shell, source this file to reach them with nightshift and psql \"$NIGHTSHIFT_DATABASE\"",
 			"file", servers.Env)
 	}
-	return daemon.Run(e.ctx, daemon.Options{Settings: c.All, Surveys: e.settings.Surveys, Log: log})
+	return daemon.Run(e.ctx, daemon.Options{Settings: c.All, Surveys: e.settings.Surveys, ConfigPath: e.settings.Path, Log: log})
 }
 
 // useEmbedded replaces whatever the settings say of Postgres and Kafka.

@@ -6,7 +6,6 @@ import (
 
 	"nightshift/baseline/posterior"
 	"nightshift/models/lensing"
-	"nightshift/preprocess/fits"
 )
 
 type simulateMapCmd struct {
@@ -35,12 +34,7 @@ func (f *surveyFlags) open() (*lensing.Sources, *lensing.Mask, error) {
 	if err != nil || f.Mask == "" {
 		return sources, nil, err
 	}
-	file, err := fits.Open(f.Mask)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	mask, err := lensing.ReadMask(file, lensing.Setup{})
+	mask, err := lensing.OpenMask(f.Mask)
 	return sources, mask, err
 }
 

@@ -10,12 +10,30 @@ import (
 	"nightshift/ops/config"
 )
 
-// knownMapFlags say what the files of a table of maps may not.
-type knownMapFlags struct {
+// mapFileFlags say what the files of a table of maps may not.
+type mapFileFlags struct {
 	Ordering    string   `group:"Maps from files" placeholder:"RING|NESTED" help:"Pixel order of HEALPix files that have no ORDERING."`
 	PixelScale  *float64 `group:"Maps from files" placeholder:"ARCMIN" help:"Pixel side of flat maps that have no WCS."`
 	PixelWindow *float64 `group:"Maps from files" placeholder:"ARCMIN" help:"Side of the pixels that the signal was averaged over; 0 for point samples."`
 	Kind        string   `group:"Maps from files" enum:",n-body,lognormal,gaussian" default:"" help:"How they were made, if not by N-body or by simulate map: lognormal or gaussian."`
+}
+
+func (f *mapFileFlags) stated(sources *lensing.Sources) lensing.Setup {
+	return lensing.Setup{Sources: sources, Ordering: f.Ordering, PixelScale: f.PixelScale, PixelWindow: f.PixelWindow}
+}
+
+// read returns the maps that the table at path lists.
+func (f *mapFileFlags) read(path string, sources *lensing.Sources) (*lensing.Set, error) {
+	set, err := lensing.ReadSet(path, f.stated(sources))
+	if err == nil && f.Kind != "" {
+		set.Kind = lensing.Kind(f.Kind)
+	}
+	return set, err
+}
+
+// knownMapFlags describe maps of known cosmology, read or simulated.
+type knownMapFlags struct {
+	mapFileFlags
 	surveyFlags
 }
 
@@ -32,10 +50,7 @@ func (f *knownMapFlags) set(path string, s lensing.Simulation) (*lensing.Set, *l
 		set, err := s.Set()
 		return set, mask, err
 	}
-	set, err := lensing.ReadSet(path, lensing.Setup{Sources: sources, Ordering: f.Ordering, PixelScale: f.PixelScale, PixelWindow: f.PixelWindow})
-	if err == nil && f.Kind != "" {
-		set.Kind = lensing.Kind(f.Kind)
-	}
+	set, err := f.read(path, sources)
 	return set, mask, err
 }
 

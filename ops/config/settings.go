@@ -32,6 +32,8 @@ type All struct {
 	Maps
 	Device
 	Service
+	Schedule
+	Retraining
 	Logging
 }
 

@@ -37,7 +37,9 @@ const (
 type Options struct {
 	Settings config.All
 	Surveys  survey.Set
-	Log      *slog.Logger
+	// ConfigPath is the file that Surveys came from, or empty.
+	ConfigPath string
+	Log        *slog.Logger
 	// Observe, if set, is told how each attempt at a tile, map or message ended.
 	Observe func(pipeline.Outcome)
 }
@@ -49,7 +51,9 @@ type daemon struct {
 	cluster *kafka.Cluster
 	work    pipeline.Config
 	workers int
-	monitor *monitor.Monitor
+	// retrainTimes is nil if there is no schedule.
+	retrainTimes river.PeriodicSchedule
+	monitor      *monitor.Monitor
 }
 
 // Run serves until ctx ends, and then lets the tiles in progress finish. It
@@ -94,13 +98,14 @@ func (d *daemon) configure() error {
 	}}
 	d.work.Budget = pipeline.NewBudget(memory)
 
-	var errs [6]error
+	var errs [7]error
 	d.parser.Default, errs[0] = d.Surveys.Get(s.Survey.Survey)
 	d.cluster, errs[1] = s.Cluster()
 	d.work.Store, errs[2] = s.Store()
 	d.work.Dust, errs[3] = s.DustMap()
 	d.work.MapDefaults, errs[4] = s.Setup()
 	d.work.Backend, errs[5] = backend.Open(s.Device.Device)
+	d.retrainTimes, errs[6] = s.Times()
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -141,7 +146,7 @@ func (d *daemon) serve(ctx context.Context) error {
 	defer abort()
 	workers := river.NewWorkers()
 	river.AddWorker(workers, pipeline.NewWorker(d.work))
-	jobs, err := d.work.DB.NewJobClient(&river.Config{
+	queues := &river.Config{
 		Workers:    workers,
 		Queues:     map[string]river.QueueConfig{catalog.TileQueue: {MaxWorkers: d.workers}},
 		Middleware: []rivertype.Middleware{leaseMiddleware(draining, d.work.DB)},
@@ -150,7 +155,9 @@ func (d *daemon) serve(ctx context.Context) error {
 		// The ledger is the record.
 		CompletedJobRetentionPeriod: time.Minute,
 		Logger:                      slog.New(quieter{d.Log.Handler()}),
-	})
+	}
+	d.schedule(ctx, queues)
+	jobs, err := d.work.DB.NewJobClient(queues)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (b *bench) load(ctx context.Context) error {
 	if err := b.db.Migrate(ctx, []*survey.Profile{sdss}, nil); err != nil {
 		return err
 	}
-	if _, err := b.db.ImportModel(ctx, catalog.Model{Name: model, Kind: "photoz", Scope: sdss.Name, Origin: catalog.Imported}, []byte{0}, ""); err != nil {
+	if err := b.db.ImportModel(ctx, catalog.NewModel{Name: model, Kind: "photoz", Scope: sdss.Name, Origin: catalog.Imported}, []byte{0}, ""); err != nil {
 		return err
 	}
 	var rows int
