@@ -146,8 +146,11 @@ func (p *Postgres) await(ctx context.Context) error {
 }
 
 // Stop shuts the server down and waits for it. It is safe to call twice.
-func (p *Postgres) Stop() {
-	_ = p.server.Process.Signal(syscall.SIGINT) // fails only if it has exited
+func (p *Postgres) Stop() { p.Signal(syscall.SIGINT) }
+
+// Signal ends the server in the way that the signal asks for, and waits for it.
+func (p *Postgres) Signal(s syscall.Signal) {
+	_ = p.server.Process.Signal(s) // fails only if it has exited
 	<-p.exited
 }
 
