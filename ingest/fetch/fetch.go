@@ -126,13 +126,10 @@ func (f *File) Close() {
 	f.cancel()
 }
 
-// Path returns a name by which a local file can be opened again until Close,
-// whatever becomes of its own. It is empty for a download.
-func (f *File) Path() string {
-	if local, ok := f.body.(*os.File); ok {
-		return fmt.Sprintf("/dev/fd/%d", local.Fd())
-	}
-	return ""
+// Disk returns a local file itself, which is open until Close, or nil for a download.
+func (f *File) Disk() *os.File {
+	disk, _ := f.body.(*os.File)
+	return disk
 }
 
 // ReadAll returns the content, in buffer if that has room.

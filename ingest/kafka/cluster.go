@@ -44,7 +44,7 @@ type Lane struct {
 // partitions is the number that a topic made by us has.
 const partitions = 6
 
-const requestTimeout = 10 * time.Second
+const requestTimeout = 30 * time.Second
 
 // Cluster is the means to reach the brokers. It is safe for concurrent use.
 type Cluster struct {
@@ -65,7 +65,7 @@ func NewCluster(c Config) (*Cluster, error) {
 		return nil, err
 	}
 	const clientID = "nightshift"
-	transport := &kafka.Transport{ClientID: clientID, TLS: secure, SASL: mechanism, MetadataTTL: 2 * time.Second}
+	transport := &kafka.Transport{ClientID: clientID, TLS: secure, SASL: mechanism, DialTimeout: requestTimeout, MetadataTTL: 2 * time.Second}
 	return &Cluster{
 		config:    c,
 		dialer:    &kafka.Dialer{ClientID: clientID, Timeout: requestTimeout, TLS: secure, SASLMechanism: mechanism},

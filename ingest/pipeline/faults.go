@@ -96,7 +96,7 @@ func (o *Outcome) judge(ctx context.Context, err error, attempt int) (verdict er
 }
 
 func (o *Outcome) log(log *slog.Logger) {
-	log = log.With(string(o.Kind), o.Name)
+	log = log.With("tile", o.Name, "kind", o.Kind)
 	for _, note := range o.Notes {
 		log.Debug(note)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 
@@ -46,14 +47,14 @@ type Fetcher struct {
 	DB *catalog.DB
 }
 
-// download is one file: in data, or else on disk at path.
+// download is one file: in data, or else on disk.
 type download struct {
 	uri string
 	// lazy says that a local file is to be left on disk.
 	lazy bool
 	file *fetch.File
 	data []byte
-	path string
+	disk *os.File
 }
 
 // downloads are the files of one row, and its share of the budget.
@@ -140,8 +141,8 @@ func (f Fetcher) get(ctx context.Context, d *downloads) error {
 	return d.each(func(one *download) (err error) {
 		switch {
 		case one.file == nil:
-		case one.lazy && one.file.Path() != "":
-			one.path = one.file.Path()
+		case one.lazy && one.file.Disk() != nil:
+			one.disk = one.file.Disk()
 		case one.file.Size == 0:
 			one.data = []byte{}
 		default:
@@ -186,7 +187,7 @@ func (f Fetcher) Tile(ctx context.Context, id int64, in catalog.Inputs) (_ *Tile
 	t.Catalog, t.PSField = sources.data, psField.data
 	for i, band := range bands {
 		one := t.all[i]
-		input := frame.Input{Name: fetch.Redact(one.uri), Band: band, Data: one.data, Path: one.path}
+		input := frame.Input{Name: fetch.Redact(one.uri), Band: band, Data: one.data, File: one.disk}
 		if one.uri == catalog.Inline {
 			input.Name = "the message of band " + band
 			if input.Data, err = persist(ctx, func() ([]byte, error) { return f.DB.Payload(ctx, id, band) }); err != nil {

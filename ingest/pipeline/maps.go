@@ -64,8 +64,8 @@ func (f Fetcher) Map(ctx context.Context, in catalog.Inputs, defaults lensing.Se
 	}
 	for i, one := range []*download{kappa, mask} {
 		switch {
-		case one.path != "":
-			m.opened[i], err = fits.Open(one.path)
+		case one.disk != nil:
+			m.opened[i], err = fits.Read(one.disk)
 		case one.uri != "":
 			m.opened[i], err = fits.Parse(one.data)
 		}

@@ -38,7 +38,7 @@ var must = testbed.Must
 // site is one installation: a catalog, a topic, a folder of files, and the
 // settings that daemons and commands share.
 type site struct {
-	*testing.T
+	testing.TB
 	database, topic, dir string
 	cluster              *kafka.Cluster
 	env                  []string
@@ -53,9 +53,9 @@ func newSite(t *testing.T) *site {
 	return siteOn(t, testbed.SharedKafka(t), testbed.Database(t))
 }
 
-func siteOn(t *testing.T, broker *testbed.Kafka, database string) *site {
+func siteOn(t testing.TB, broker *testbed.Kafka, database string) *site {
 	t.Helper()
-	s := &site{T: t, database: database, topic: fmt.Sprint("site", sites.Add(1)), dir: t.TempDir()}
+	s := &site{TB: t, database: database, topic: fmt.Sprint("site", sites.Add(1)), dir: t.TempDir()}
 	var err error
 	s.cluster, err = kafka.NewCluster(kafka.Config{Brokers: []string{broker.Plain}, Topic: s.topic, Group: s.topic})
 	must(t, err)

@@ -74,7 +74,7 @@ func Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := parseDisk(disk)
+	f, err := Read(disk)
 	if err != nil {
 		_ = disk.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -83,7 +83,8 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-func parseDisk(disk *os.File) (*File, error) {
+// Read is Open for a file that is open already. The caller closes that after the File.
+func Read(disk *os.File) (*File, error) {
 	info, err := disk.Stat()
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -27,9 +28,10 @@ type Input struct {
 	// Band is the file's band, or picks one from a file of several. If it is
 	// empty the header or the name must tell.
 	Band string
-	// Data is the file. If it is nil, the file is read from Path, which costs less
+	// Data is the file. If it is nil, File or else Path is read, which costs less
 	// time and memory than reading it into Data.
 	Data []byte
+	File *os.File
 	Path string
 }
 
@@ -116,10 +118,16 @@ func plan(p *survey.Profile, inputs []Input) (_ *tile, err error) {
 func (in *Input) label() string { return cmp.Or(in.Name, in.Path, in.Band, "image") }
 
 func (in *Input) open() (*fits.File, error) {
-	if in.Data == nil && in.Path != "" {
+	var f *fits.File
+	var err error
+	switch {
+	case in.File != nil:
+		f, err = fits.Read(in.File)
+	case in.Data == nil && in.Path != "":
 		return fits.Open(in.Path)
+	default:
+		f, err = fits.Parse(in.Data)
 	}
-	f, err := fits.Parse(in.Data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", in.label(), err)
 	}
