@@ -21,7 +21,7 @@ demo: $(BIN) ## Run the whole path on a simulated field and map (ARGS=--stay kee
 test: tools ## Run the tests
 	go test -timeout 14m ./...
 
-lint: ## Run go vet, golangci-lint, ruff and mypy
+lint: lint-deploy ## Run go vet, golangci-lint, ruff, mypy and lint-deploy
 	.ci/tools golangci-lint python
 	go vet ./...
 	$(TOOLS)/golangci-lint/golangci-lint run
