@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -24,6 +25,8 @@ import (
 
 // asProgram makes the test binary be nightshift itself.
 const asProgram = "DRILL_AS_NIGHTSHIFT"
+
+var program = flag.String("program", os.Args[0], "the nightshift binary; by default this one stands in")
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
@@ -42,6 +45,8 @@ type site struct {
 	database, topic, dir string
 	cluster              *kafka.Cluster
 	env                  []string
+	// prefix is a command that runs the program.
+	prefix []string
 }
 
 var sites atomic.Int64
@@ -73,7 +78,8 @@ func (s *site) set(pairs ...string) {
 }
 
 func (s *site) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(os.Args[0], args...)
+	args = slices.Concat(s.prefix, []string{*program}, args)
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = append([]string{asProgram + "=1"}, s.env...)
 	return cmd
 }

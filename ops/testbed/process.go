@@ -63,6 +63,9 @@ func (p *Process) Start() error {
 	return nil
 }
 
+// PID returns the id of the latest start.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Running reports whether the program has not exited.
 func (p *Process) Running() bool {
 	select {
