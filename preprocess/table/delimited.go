@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -91,8 +92,11 @@ func (l *layout) index() ([]uint32, error) {
 	return bounds, nil
 }
 
-// isFootnote reports whether the record is the last, and is one phrase, such
-// as "(12 rows)". A single word could be the start of a row that was cut short.
+var summaryWord = regexp.MustCompile(`(?i)^((grand )?totals?|sum|mean|average):?$`)
+
+// isFootnote reports whether the record is the last, and is a spreadsheet's total
+// or one phrase, such as "(12 rows)". A single word could be the start of a row
+// that was cut short.
 func (l *layout) isFootnote(record []uint32) bool {
 	const reach = 256
 	next := int(record[len(record)-1])
@@ -100,5 +104,5 @@ func (l *layout) isFootnote(record []uint32) bool {
 		return false
 	}
 	ln := line{cells: l.fields(record)}
-	return ln.count(isFilled) == 1 && bytes.ContainsRune(ln.cells[0], ' ') && !isNumber(ln.cells[0])
+	return summaryWord.Match(ln.cells[0]) || ln.count(isFilled) == 1 && bytes.ContainsRune(ln.cells[0], ' ') && !isNumber(ln.cells[0])
 }

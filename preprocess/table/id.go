@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -43,10 +44,13 @@ func (c *Column) IDs() ([]string, error) {
 		return nil, err
 	}
 	zeros, padded, exact := 0, "", false
+	neverFloats := slices.ContainsFunc(ids, outdoesFloat)
 	for i := range ids {
 		id := strings.TrimSpace(ids[i])
 		ids[i] = id
-		if !isDigits(id) && strings.ContainsAny(id, ".,+") {
+		if neverFloats && pointZero.MatchString(id) {
+			ids[i] = pointZero.ReplaceAllString(id, "$1")
+		} else if !isDigits(id) && strings.ContainsAny(id, ".,+") {
 			var ok bool
 			if ids[i], ok = wholeNumber(id); !ok {
 				return nil, &RoundedError{c.Name, id}
@@ -70,6 +74,18 @@ func isDigits(text string) bool {
 		}
 	}
 	return true
+}
+
+// outdoesFloat reports whether an id ends in .0, but has digits that no float
+// would print.
+func outdoesFloat(id string) bool {
+	if !strings.HasSuffix(id, "0") || isDigits(id) || !pointZero.MatchString(id) {
+		return false
+	}
+	digits := pointZero.ReplaceAllString(id, "$1")
+	v, _ := strconv.ParseFloat(digits, 64)
+	const floatDigits = 17
+	return len(strings.TrimRight(digits, "0")) > floatDigits && digits != strconv.FormatFloat(v, 'f', 0, 64)
 }
 
 // wholeNumber rewrites an id that is spelled as a float. It reports false if

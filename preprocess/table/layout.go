@@ -118,7 +118,7 @@ func (l *layout) skipFiller(pos int) int {
 
 func isComment(text []byte) bool {
 	text = bytes.TrimSpace(text)
-	return bytes.HasPrefix(text, []byte("#")) && !bytes.HasPrefix(text, []byte("#N/A"))
+	return hasPrefix(text, "#") && !hasPrefix(text, "#N/A") || hasPrefix(text, "```")
 }
 
 func isEmptyRow(text []byte) bool {
@@ -196,7 +196,8 @@ func (l *layout) findHeader(width int) bool {
 		l.notes = append(l.notes, fmt.Sprintf("the column names are on %s; the text above them is passed over", l.where(header.start)))
 	}
 	l.header, l.body, l.sample = lineAt(l.data, header.start), header.next, l.sample[at+1:]
-	if len(l.sample) > 0 && l.sample[0].isUnits() {
+	if len(l.sample) > 0 && (l.sample[0].isUnits() || len(l.sample) > 1 && l.sample[0].labels(l.sample[1])) {
+		l.notes = append(l.notes, l.where(l.sample[0].start)+" is taken for units")
 		for _, cell := range l.sample[0].cells {
 			l.units = append(l.units, strings.Trim(string(cell), "[]()"))
 		}
@@ -229,6 +230,19 @@ var unitWord = regexp.MustCompile(`(?i)^[\[(]?(|-+|deg(rees?)?|rad|(ab ?)?mag|ar
 
 func (ln line) isUnits() bool {
 	return ln.count(unitWord.Match) == len(ln.cells) && ln.count(isNull) < len(ln.cells)
+}
+
+// labels reports whether the line has several words, all above numbers of the row.
+func (ln line) labels(row line) bool {
+	words := 0
+	for i, cell := range ln.cells {
+		if !isNull(cell) {
+			if words++; isNumber(cell) || i >= len(row.cells) || !isNumber(row.cells[i]) {
+				return false
+			}
+		}
+	}
+	return words > 1
 }
 
 var (

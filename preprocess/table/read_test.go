@@ -70,19 +70,20 @@ func TestTablesOfOtherTools(t *testing.T) {
 const cleanCSV = "objid,ra,r\n1237649770260463687,183.5,17.25\n1237649770260463688,-0.125,\n"
 
 var textForms = map[string]string{
-	"clean":            cleanCSV,
-	"SkyServer":        "#Table1\nobjID,RA,r\n1237649770260463687,183.5,17.25\n1237649770260463688,-0.125,null\n\n",
-	"Excel":            "\ufeffobjid,ra,r,,\r\n\"=\"\"1237649770260463687\"\"\",183.5,17.25,,\r\n'1237649770260463688,-0.125,#N/A,,\r\n,,,,\r\n",
-	"old Mac":          strings.ReplaceAll(cleanCSV, "\n", "\r"),
-	"German":           "objid;ra;r\n1237649770260463687;183,5;17,250\n1237649770260463688;-0,125;\n",
-	"title and units":  "My galaxies, 2026\n\nobjid\tra\tr\n\tdeg\tmag\n1237649770260463687\t183.5\t17.25\n1237649770260463688\t−0.125\tNaN",
-	"TOPCAT ASCII":     "# objid               ra     r\n  1237649770260463687 183.5  17.25\n  1237649770260463688 -0.125 \"\"\n",
-	"psql":             "        objid        |   ra   |   r\n---------------------+--------+-------\n 1237649770260463687 |  183.5 | 17.25\n 1237649770260463688 | -0.125 |\n(2 rows)\n",
-	"SExtractor":       "#   1 OBJID  Number\n#   2 RA  Position [deg]\n#   3 R  Magnitude\n1237649770260463687 1.835D+02 17.25\n1237649770260463688 -0.125 nan\n",
-	"two files joined": "objid,ra,r\n1237649770260463687,183.5,17.25\nobjid,ra,r\n1237649770260463688,-0.125,\n",
-	"bars in text":     "objid,ra,r,flags\n1237649770260463687,183.5,17.25,edge|blended\n1237649770260463688,-0.125,,edge|masked\n",
-	"quoted":           "\"objid\", \"ra\", \"r\"\n\"1237649770260463687\", \"183.5\", \"17.25\"\n\"1237649770260463688\", \"-0.125\", \"\"\n",
-	"ECSV":             "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: objid, datatype: int64}\n# - {name: ra, unit: deg, datatype: float64}\n# - {name: r, datatype: float64}\nobjid ra r\n1237649770260463687 183.5 17.25\n1237649770260463688 -0.125 \"\"\n",
+	"clean":                cleanCSV,
+	"SkyServer":            "#Table1\nobjID,RA,r\n1237649770260463687,183.5,17.25\n1237649770260463688,-0.125,null\n\n",
+	"Excel":                "\ufeffobjid,ra,r,,\r\n\"=\"\"1237649770260463687\"\"\",183.5,17.25,,\r\n'1237649770260463688,-0.125,#N/A,,\r\n,,,,\r\n",
+	"old Mac":              strings.ReplaceAll(cleanCSV, "\n", "\r"),
+	"German":               "objid;ra;r\n1237649770260463687;183,5;17,250\n1237649770260463688;-0,125;\n",
+	"title and units":      "My galaxies, 2026\n\nobjid\tra\tr\n\tdeg\tmag\n1237649770260463687\t183.5\t17.25\n1237649770260463688\t−0.125\tNaN",
+	"TOPCAT ASCII":         "# objid               ra     r\n  1237649770260463687 183.5  17.25\n  1237649770260463688 -0.125 \"\"\n",
+	"psql":                 "        objid        |   ra   |   r\n---------------------+--------+-------\n 1237649770260463687 |  183.5 | 17.25\n 1237649770260463688 | -0.125 |\n(2 rows)\n",
+	"SExtractor":           "#   1 OBJID  Number\n#   2 RA  Position [deg]\n#   3 R  Magnitude\n1237649770260463687 1.835D+02 17.25\n1237649770260463688 -0.125 nan\n",
+	"two files joined":     "objid,ra,r\n1237649770260463687,183.5,17.25\nobjid,ra,r\n1237649770260463688,-0.125,\n",
+	"bars in text":         "objid,ra,r,flags\n1237649770260463687,183.5,17.25,edge|blended\n1237649770260463688,-0.125,,edge|masked\n",
+	"pasted, with a total": "```csv\nobjid,ra,r\n,degree of arc,AB\n1237649770260463687.0,183.5,17.25\n1237649770260463688.0,-0.125,\nTotal,,17.25\n```\n",
+	"quoted":               "\"objid\", \"ra\", \"r\"\n\"1237649770260463687\", \"183.5\", \"17.25\"\n\"1237649770260463688\", \"-0.125\", \"\"\n",
+	"ECSV":                 "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: objid, datatype: int64}\n# - {name: ra, unit: deg, datatype: float64}\n# - {name: r, datatype: float64}\nobjid ra r\n1237649770260463687 183.5 17.25\n1237649770260463688 -0.125 \"\"\n",
 	"VOTable": `<?xml version="1.0" encoding="ISO-8859-1"?><VOTABLE><RESOURCE><TABLE><FIELD ID="objid" datatype="long"/><FIELD name="ra" datatype="double"/>
 <FIELD name="r" datatype="float"><VALUES null="-1"/></FIELD><DATA><TABLEDATA><TR><TD>1237649770260463687</TD><TD>183.5</TD><TD>17.25</TD></TR>
 <TR><TD>1237649770260463688</TD><TD>-0.125</TD><TD>-1</TD></TR></TABLEDATA></DATA></TABLE></RESOURCE></VOTABLE>`,
@@ -153,6 +154,7 @@ func TestRoundedIDsAreNoIDs(t *testing.T) {
 		"1237649770260460000\n1237649770260470000":   nil,
 		"1.23764870457714E+018\n1237649770260463687": nil,
 		"1.2376497702604636e+18":                     nil,
+		"1237649770260463600.0":                      nil,
 		"1237649770260463616.0":                      nil,
 	} {
 		table := parsed(t, []byte("n,id\n1,"+strings.ReplaceAll(cells, "\n", "\n1,")))

@@ -158,7 +158,7 @@ func parse(data []byte) (*Table, error) {
 	case otherFormat.Match(start):
 		return nil, errors.New("the file is HTML, JSON or XML other than VOTable, perhaps a service's error page: save the table as CSV, FITS, VOTable or Parquet")
 	case bytes.IndexByte(start, 0) >= 0:
-		return nil, errors.New("the file is no FITS or Parquet table, nor UTF-8 text: save it as one of those")
+		return nil, errors.New("the file holds NUL bytes, but is no FITS or Parquet table: save it as one of those, or as UTF-8 text")
 	}
 	return parseDelimited(data)
 }
