@@ -14,11 +14,13 @@ import (
 // commonSlots are the bands that the view galaxies has columns for.
 var commonSlots = []string{"u", "g", "r", "i", "z"}
 
+func surveyView(survey string) string { return "galaxies_" + strings.ToLower(survey) }
+
 // registerSurvey gives each of a survey's bands a place in the magnitude
 // arrays, and makes the view that names them. Places are never taken back, so
 // reordering or dropping a band in a profile cannot mislabel stored rows.
 func registerSurvey(ctx context.Context, tx pgx.Tx, p *survey.Profile) error {
-	view := pgx.Identifier{"public", "galaxies_" + strings.ToLower(p.Name)}.Sanitize()
+	view := pgx.Identifier{"public", surveyView(p.Name)}.Sanitize()
 	var slots []string
 	var hasView bool
 	err := tx.QueryRow(ctx, `SELECT coalesce((SELECT slots FROM internal.surveys WHERE survey = $1), $2),

@@ -3,12 +3,14 @@
 -- Each search walks a list of strips (a zone and a range of right ascension)
 -- and reads the index once for each. OFFSET 0 keeps that nested loop whatever
 -- the caller joins or filters. The searches are single SELECTs, so Postgres
--- inlines them and skips the columns that the caller does not use.
+-- inlines them and skips the columns that the caller does not use. No range in
+-- them is empty, or the planner would drop the check of the arguments with it.
 
 CREATE FUNCTION public.separation(ra1 double precision, dec1 double precision, ra2 double precision, dec2 double precision)
 RETURNS double precision LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN degrees(2 * asin(sqrt(float8smaller(1,
-    sin(radians(dec2 - dec1) / 2) ^ 2 + cos(radians(dec1)) * cos(radians(dec2)) * sin(radians(ra2 - ra1) / 2) ^ 2))));
+-- Adding and taking 1 rounds away differences whose squares would underflow, which Postgres refuses.
+RETURN degrees(2 * asin(sqrt(float8smaller(1, sin(radians(dec2 - dec1 + 1 - 1) / 2) ^ 2
+    + cos(radians(dec1)) * cos(radians(dec2)) * sin(radians(ra2 - ra1 + 1 - 1) / 2) ^ 2))));
 COMMENT ON FUNCTION public.separation IS 'Angle between two positions given in degrees. [deg]';
 
 -- cone_strips covers a cone with strips, each from ra_from up to but not
@@ -34,6 +36,7 @@ BEGIN
         widest := degrees(asin(sin(radians(radius)) / cos(radians("dec")))) + 1e-7;
     END IF;
     half := widest;
+    "dec" := "dec" + 1 - 1; -- as in separation
     -- internal.zone, spelt out: readers cannot look names up in that schema.
     FOR z IN greatest(0, floor(("dec" - radius + 90) * 20 - 1e-6)) .. least(3600, floor(("dec" + radius + 90) * 20 + 1e-6)) LOOP
         zone := z;
@@ -134,7 +137,7 @@ BEGIN
         LATERAL (
             SELECT * FROM %1$I.galaxies g
             WHERE g.zone = s.zone AND g.ra >= s.ra_from AND g.ra < s.ra_to
-              AND g."dec" BETWEEN cone."dec" - radius_deg - 1e-9 AND cone."dec" + radius_deg + 1e-9
+              AND g."dec" BETWEEN cone."dec" - abs(radius_deg) - 1e-9 AND cone."dec" + abs(radius_deg) + 1e-9
             OFFSET 0
         ) g
         WHERE g.ra BETWEEN s.sure_from AND s.sure_to OR public.separation(cone.ra, cone."dec", g.ra, g."dec") <= radius_deg;
@@ -147,7 +150,7 @@ BEGIN
         SELECT g.* FROM internal.box_strips(ra_min, ra_max, dec_min, dec_max) s,
         LATERAL (
             SELECT * FROM %1$I.galaxies g
-            WHERE g.zone = s.zone AND g.ra BETWEEN s.ra_from AND s.ra_to AND g."dec" BETWEEN dec_min AND dec_max
+            WHERE g.zone = s.zone AND g.ra BETWEEN s.ra_from AND s.ra_to AND g."dec" BETWEEN least(dec_min, dec_max) AND dec_max
             OFFSET 0
         ) g;
     END;

@@ -29,6 +29,7 @@ DECLARE
     schema   CONSTANT name := 'release_' || release;
     relation name;
     copy     text;
+    chosen   text;
     copied   bigint;
 BEGIN
     INSERT INTO internal.releases (name, galaxies) VALUES (release, 0);
@@ -53,6 +54,13 @@ BEGIN
         END IF;
         EXECUTE format('CREATE TRIGGER frozen BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %1$s
             EXECUTE FUNCTION internal.refuse_change(); ANALYZE %1$s', copy);
+        CALL internal.describe(copy::regclass, obj_description(format('public.%I', relation)::regclass, 'pg_class'));
+    END LOOP;
+    FOR relation, chosen IN SELECT 'galaxies_' || lower(survey), survey FROM internal.surveys WHERE cardinality(slots) = 5 LOOP
+        copy := format('%I.%I', schema, relation);
+        EXECUTE format('CREATE VIEW %s AS SELECT %s FROM %I.galaxies WHERE survey = %L', copy,
+            (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
+             WHERE attrelid = format('public.%I', relation)::regclass), schema, chosen);
         CALL internal.describe(copy::regclass, obj_description(format('public.%I', relation)::regclass, 'pg_class'));
     END LOOP;
     CALL internal.create_searches(schema);

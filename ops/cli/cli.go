@@ -48,6 +48,7 @@ type commands struct {
 	Models  modelsCmd  `cmd:"" help:"Inspect and change the registry of models."`
 	Rescore rescoreCmd `cmd:"" help:"Queue the tiles and maps that the champions have not scored."`
 	Tiles   tilesCmd   `cmd:"" help:"Inspect the ledger, and retry or retract tiles."`
+	Export  exportCmd  `cmd:"" help:"Write galaxies, or the rows of a query, to a file."`
 	Release releaseCmd `cmd:"" help:"Freeze the catalog."`
 	Doctor  doctorCmd  `cmd:"" help:"Check the settings, servers, files, models and device, and say how to mend each fault."`
 	Migrate migrateCmd `cmd:"" help:"Create the catalog, or bring its schema up to date."`
