@@ -88,14 +88,17 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return Run(ctx, args, stdin, stdout, stderr)
 }
 
+func newParser(options ...kong.Option) *kong.Kong {
+	return kong.Must(&commands{}, append(options, kong.Name("nightshift"),
+		kong.Description("Photometric redshifts and cosmology, from imaging tiles to a Postgres catalog."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Vars{"default_config": config.DefaultPath})...)
+}
+
 // Run is Main, with a context in place of signals.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	e := &env{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr}
 	helped := false
-	parser := kong.Must(&commands{}, kong.Name("nightshift"), kong.Writers(stdout, stderr), kong.Bind(e),
-		kong.Description("Photometric redshifts and cosmology, from imaging tiles to a Postgres catalog."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}), kong.Vars{"default_config": config.DefaultPath},
-		kong.Exit(func(int) { helped = true }))
+	parser := newParser(kong.Writers(stdout, stderr), kong.Bind(e), kong.Exit(func(int) { helped = true }))
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
