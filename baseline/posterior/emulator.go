@@ -56,7 +56,7 @@ func Emulate(samples []Sample, r Range, degree int, relative bool) (*Emulator, e
 	// within returns the richest basis that has so many samples for each term.
 	within := func(degree, perTerm, least int) basis {
 		for ; ; degree-- {
-			b := basis{degree, noisy * degree, min(1, degree/2)}
+			b := basis{degree, noisy * degree, degree / 4}
 			if degree == least || (degree+1)*(degree+2) <= len(cosmologies) && perTerm*len(b.terms(r, Fiducial, samples[0].Conditions)) <= len(samples) {
 				return b
 			}
@@ -108,6 +108,21 @@ func (e *Emulator) MeanAt(p Point, c Conditions) []float64 {
 		}
 	}
 	return mean
+}
+
+// Slopes returns how each value of the mean changes with each linear condition:
+// the result's [j][k] is for condition j and value k. The summary must not be Relative.
+func (e *Emulator) Slopes(p Point, c Conditions) [][]float64 {
+	b, n := e.MeanBasis, len(e.Mean)
+	terms := basis{b.LinearDegree, min(b.LinearDegree, b.NoiseDegree), 0}.terms(e.Range, p, Conditions{Noise: c.Noise})
+	slopes, values := make([][]float64, len(c.Linear)), make([]float64, n*len(c.Linear))
+	for j := range slopes {
+		slopes[j] = values[j*n:][:n]
+		for k, coefs := range e.Mean {
+			slopes[j][k] = floats.Dot(terms, coefs[len(coefs)-(len(slopes)-j)*len(terms):][:len(terms)])
+		}
+	}
+	return slopes
 }
 
 // Check returns an error unless the Emulator, read from a file, is whole and

@@ -1,6 +1,9 @@
 package posterior
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Normal is the distribution of a summary at one cosmology.
 type Normal struct {
@@ -24,6 +27,34 @@ func (d Normal) AddNuisance(shift []float64) {
 			d.Cov[i*n+j] += shift[i] * shift[j]
 		}
 	}
+}
+
+// Extend returns the joint distribution of d's values x and of further ones,
+// which are rest plus the sum over j of slopes[j] times x[j]'s departure from its mean.
+func (d Normal) Extend(slopes [][]float64, rest Normal) Normal {
+	n, m := len(d.Mean), len(rest.Mean)
+	size := n + m
+	joint := Normal{Mean: slices.Concat(d.Mean, rest.Mean), Cov: make([]float64, size*size)}
+	for i := range n {
+		row := joint.Cov[i*size:][:size]
+		copy(row, d.Cov[i*n:][:n])
+		for k := range m {
+			for j, slope := range slopes {
+				row[n+k] += row[j] * slope[k]
+			}
+			joint.Cov[(n+k)*size+i] = row[n+k]
+		}
+	}
+	for k := range m {
+		row := joint.Cov[(n+k)*size:][:size]
+		copy(row[n:], rest.Cov[k*m:][:m])
+		for l := range m {
+			for j, slope := range slopes {
+				row[n+l] += row[j] * slope[l]
+			}
+		}
+	}
+	return joint
 }
 
 // ChiSquare returns Q = (data - mean)' Cov⁻¹ (data - mean).

@@ -81,6 +81,9 @@ func (l *Likelihood) Data(signal, noise []float64) []float64 {
 // taperedModes is the share of a patch's modes that stay independent under its taper.
 const taperedModes = 0.934
 
+// Deviation returns the fractional scatter of a band's power between patches of a Gaussian field.
+func Deviation(band int) float64 { return 1 / math.Sqrt(bands().modes[band+1]*taperedModes) }
+
 // Model returns the distribution of the Data of the mean of so many independent
 // patches. noise has a value for each band that is used.
 func (l *Likelihood) Model(noise []float64, c posterior.Conditions, patches float64, doubts Doubts) posterior.Model {
@@ -95,7 +98,7 @@ func (l *Likelihood) Model(noise []float64, c posterior.Conditions, patches floa
 				}
 			}
 			if l.Fixed == nil {
-				d.Cov[i*n+i] += noise[i] * (2*s + noise[i]) / (g.modes[i+1] * taperedModes * patches)
+				d.Cov[i*n+i] += noise[i] * (2*s + noise[i]) * Deviation(i) * Deviation(i) / patches
 			}
 		}
 		var shifts [4][MaxBands]float64

@@ -188,8 +188,7 @@ func (w *Worker) processMap(ctx context.Context, claim *catalog.Claim, o *Outcom
 	}
 	defer files.Close()
 	o.Stages.lap("fetch", &clock)
-	// The built-in scope's model refuses, by a flag, a map of other sources than its own.
-	model, err := w.cosmology.get(ctx, w.DB, w.Backend, append(files.Scopes(), "fluri2018")...)
+	model, err := w.cosmology.get(ctx, w.DB, w.Backend, files.Scopes()...)
 	if err != nil {
 		return err
 	}

@@ -4,31 +4,32 @@ import (
 	"fmt"
 
 	"nightshift/models/bundle"
+	"nightshift/models/network"
 	"nightshift/models/onnx"
 	"nightshift/preprocess/patch"
 )
 
 // ONNX returns the network's learned layers as an ONNX model. Its output,
-// summary [n, 5], is two parameters, their log variances and atanh of their
-// correlation. They are a summary, not a posterior: the likelihood is not exported.
+// summary, is not a posterior: the likelihoods are not exported.
 //
 // For Paper the input is patch [n, 256, 256, 1], smoothed and times 100, and
-// the parameters are Ωm and σ8. For Default it is features [n, f], the output
-// of the fixed layers before standardizing, and the parameters are ln Ωm and
-// ln S8, scaled so that the Prior spans -1 to 1.
+// the output is Ωm, σ8, their log variances and atanh of their correlation. For
+// Default the input is features [n, f], as the fixed layers give them, and the
+// output is the three summaries that are joined to the band powers.
 func (m *Model) ONNX() ([]byte, error) {
 	var g onnx.Graph
 	var input onnx.Value
+	outputs := network.Summaries
 	if m.Arch == Paper {
-		input = g.Input("patch", patch.Side, patch.Side, 1)
+		input, outputs = g.Input("patch", patch.Side, patch.Side, 1), 5
 	} else {
-		input = m.Scaler.export(g.Input("features", m.features())).Rows(1, -1)
+		input = m.Scaler.export(g.Input("features", features))
 	}
-	out, err := m.net(1).Export(&g, m.bundle.Parts[weightsPart], input)
+	out, err := m.net().Export(&g, m.bundle.Parts[weightsPart], input)
 	if err != nil {
 		return nil, fmt.Errorf("exporting %s: %w", m.name, err)
 	}
-	g.Output("summary", out, 5)
+	g.Output("summary", out, outputs)
 	return g.Encode(m.name, string(m.bundle.Parts[bundle.CardPart]))
 }
 

@@ -41,52 +41,57 @@ var jitterSizes = jitter{Blur: 0.05, Alias: 0.03, Noise: 0.005}
 
 func (m maskMeasures) conditions() posterior.Conditions { return posterior.Conditions{Linear: m[:]} }
 
-func networkConditions(level float64, mask maskMeasures, sharpness float64, j jitter) posterior.Conditions {
-	return posterior.Conditions{Noise: level, Linear: append(mask[:], sharpness, j.Blur, j.Alias, j.Noise)}
+// summaryConditions are those of the default's summaries. The last are how far
+// the band powers lie from their means, in units of a Gaussian patch's deviation.
+func summaryConditions(level float64, mask maskMeasures, sharpness float64, j jitter, departures []float64) posterior.Conditions {
+	return posterior.Conditions{Noise: level, Linear: slices.Concat(mask[:], []float64{sharpness, j.Blur, j.Alias, j.Noise}, departures)}
 }
 
 // likelihood returns the distribution of a method's data.
 func (m *Model) likelihood(method Method, seen observation) posterior.Model {
 	doubts := seen.view.doubts()
-	if method == Spectrum {
-		return m.Spectrum.Model(seen.Noise, seen.Mask.conditions(), seen.patches, doubts)
-	}
-	brighter := func(p posterior.Point) posterior.Point {
-		p.Sigma8 *= 1 + doubts.Amplitude/2
-		return p
-	}
-	widen := func(d posterior.Normal, shifted []float64) {
-		floats.Sub(shifted, d.Mean)
-		d.AddNuisance(shifted)
-	}
-	if m.Arch == Paper {
+	spectrum := m.Spectrum.Model(seen.Noise, seen.Mask.conditions(), seen.patches, doubts)
+	switch {
+	case method == Spectrum:
+		return spectrum
+	case m.Arch == Paper:
 		return func(p posterior.Point) posterior.Normal {
 			d := m.Radial.At(p, seen.patches)
-			widen(d, m.Radial.At(brighter(p), 1).Mean)
+			p.Sigma8 *= 1 + doubts.Amplitude/2
+			shift := m.Radial.At(p, 1).Mean
+			floats.Sub(shift, d.Mean)
+			d.AddNuisance(shift)
 			return d
 		}
 	}
-	under := func(j jitter) posterior.Conditions {
-		return networkConditions(m.noiseLevel(seen.view.noise), seen.Mask, m.sharpness(seen.view), j)
-	}
-	plain, others := under(jitter{}), []posterior.Conditions{
-		under(jitter{Blur: doubts.Blur / jitterSizes.Blur}), under(jitter{Alias: doubts.Alias / jitterSizes.Alias}), under(jitter{Noise: doubts.Noise / jitterSizes.Noise}),
-	}
+	// The default's likelihood is the spectrum's, times that of the summaries
+	// given the spectrum. So it can only add to what the spectrum knows.
+	c := summaryConditions(m.noiseLevel(seen.view.noise), seen.Mask, m.sharpness(seen.view), jitter{}, make([]float64, m.Bands))
+	jitters := [...]float64{doubts.Blur / jitterSizes.Blur, doubts.Alias / jitterSizes.Alias, doubts.Noise / jitterSizes.Noise}
 	return func(p posterior.Point) posterior.Normal {
-		d := m.Emulator.At(p, plain, seen.patches)
-		widen(d, m.Emulator.MeanAt(brighter(p), plain))
-		for _, c := range others {
-			widen(d, m.Emulator.MeanAt(p, c))
+		rest, slopes := m.Emulator.At(p, c, seen.patches), m.Emulator.Slopes(p, c)
+		first := len(slopes) - m.Bands
+		for j, size := range jitters {
+			shift := slopes[first-len(jitters)+j]
+			floats.Scale(size, shift)
+			rest.AddNuisance(shift)
 		}
-		return d
+		for b, slope := range slopes[first:] {
+			floats.Scale(1/powerspectrum.Deviation(b), slope)
+		}
+		return spectrum(p).Extend(slopes[first:], rest)
 	}
 }
 
 func (m *Model) data(method Method, r reading) []float64 {
-	if method == Spectrum {
-		return m.Spectrum.Data(r.Signal, r.Noise)
+	spectrum := m.Spectrum.Data(r.Signal, r.Noise)
+	switch {
+	case method == Spectrum:
+		return spectrum
+	case m.Arch == Paper:
+		return r.Output[:2]
 	}
-	return r.Output[:]
+	return slices.Concat(spectrum, r.Output[:])
 }
 
 // gridSide is the number of cells along each axis of a posterior.
@@ -138,7 +143,7 @@ func (m *Model) estimate(estimates *[len(Methods)]Estimate, seen observation, ca
 	}
 	network, spectrum := &estimates[Network], &estimates[Spectrum]
 	if network.Posterior != nil {
-		// Two summaries fit almost anything, so the spectrum vouches for the map.
+		// The paper's two summaries fit almost anything, so the spectrum vouches for the map.
 		network.Flags |= spectrum.Flags & NoFit
 		if m.Maps == LognormalMaps && posterior.Tension(network.Summary, spectrum.Summary) > 2.5 {
 			network.Flags |= Disagrees

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"nightshift/baseline/powerspectrum"
 	"nightshift/models/simulate/cosmology"
@@ -179,6 +180,7 @@ func scope(sources *Sources, bands int) string {
 // Scopes lists the scopes of the bundles that could score the map, best first.
 // A scope is a source distribution and a largest multipole: first come those
 // that the map resolves, and then those of which only the spectrum can serve.
+// The starter's is always among them, since it can at least flag any map.
 func (m *Map) Scopes() (scopes []string) {
 	sources, bands := cmp.Or(m.Setup.Sources, cosmology.Fluri2018()), m.view().bands
 	for b := bands; b >= minBands; b-- {
@@ -186,6 +188,9 @@ func (m *Map) Scopes() (scopes []string) {
 	}
 	for b := max(bands+1, minBands); b <= powerspectrum.MaxBands; b++ {
 		scopes = append(scopes, scope(sources, b))
+	}
+	if builtIn := scope(cosmology.Fluri2018(), powerspectrum.MaxBands); !slices.Contains(scopes, builtIn) {
+		scopes = append(scopes, builtIn)
 	}
 	return scopes
 }

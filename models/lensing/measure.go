@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"nightshift/baseline/powerspectrum"
+	"nightshift/models/network"
 	"nightshift/models/simulate/cosmology"
 	"nightshift/preprocess/patch"
 )
@@ -83,8 +84,8 @@ func (w *worker) aperture(bands int) aperture {
 type reading struct {
 	powerspectrum.Bands
 	Mask maskMeasures
-	// Output is the network's summary.
-	Output [2]float64
+	// Output is the network's summary. The paper's has two values.
+	Output [network.Summaries]float64
 	// Share is the weight in a mean.
 	Share float64
 }
@@ -124,8 +125,9 @@ func (info *Info) noiseLevel(noise float64) float64 {
 // sharpness is 0 for the coarsest pixels that the network takes, and 1 for point samples.
 func (in *instrument) sharpness(v view) float64 { return 1 - v.blur/in.blur }
 
-// features is the length of the default network's input, whose first value is the noise level.
-func (info *Info) features() int { return 2 + len(maskMeasures{}) + info.Bands + shapeFeatures }
+// features is the length of the default network's input: the noise level, the
+// sharpness, the mask's measures, and the shapes.
+const features = 2 + len(maskMeasures{}) + shapeFeatures
 
 // read measures w.seen, which is free of smoothing. Unless input is nil it
 // writes there the network's input, before any standardizing.
@@ -142,10 +144,6 @@ func (in *instrument) read(w *worker, a aperture, l lens, input []float32) readi
 	input = append(input[:0], float32(in.noiseLevel(l.noise)), float32(in.sharpness(l.view)))
 	for _, v := range r.Mask {
 		input = append(input, float32(v))
-	}
-	for _, signal := range r.Signal {
-		// This is a log where the signal is strong, and linear where noise can make it negative.
-		input = append(input, float32(math.Asinh(signal/(l.noise+noiseScale/20))))
 	}
 	w.maps.shapes(input, w.Transformer, w.sent, &in.bank, a.Weight)
 	return r

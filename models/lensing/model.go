@@ -54,10 +54,12 @@ type Info struct {
 // fitted is what training finds, besides the weights.
 type fitted struct {
 	Spectrum *powerspectrum.Likelihood
-	// Scaler and Emulator are the Default's, and Radial the Paper's.
-	Scaler   scaler              `json:",omitempty"`
+	// Scaler is for the Default's features, and KnownScaler for the band powers beside them in training.
+	Scaler, KnownScaler scaler `json:",omitempty"`
+	// Emulator gives the Default's summaries, given the band powers.
 	Emulator *posterior.Emulator `json:",omitempty"`
-	Radial   *posterior.Radial   `json:",omitempty"`
+	// Radial gives the Paper's predictions.
+	Radial *posterior.Radial `json:",omitempty"`
 }
 
 // The parts of a bundle.
@@ -97,7 +99,7 @@ func Load(b *bundle.Bundle, be compute.Backend) (*Model, error) {
 		return nil, fmt.Errorf("the lensing bundle is damaged: %w", err)
 	}
 	m.instrument = newInstrument(info)
-	if m.runner, err = network.NewRunner(be, info.net(1), weights); err != nil {
+	if m.runner, err = network.NewRunner(be, info.net(), weights); err != nil {
 		return nil, err
 	}
 	// One run finds weights that do not fit the network.
@@ -115,19 +117,18 @@ func (f *fitted) check(info *Info) error {
 	err := errors.Join(info.Sources.Validate(), f.Spectrum.Check(info.Bands, maskMeasures{}.conditions()))
 	switch info.Arch {
 	case Default:
-		return errors.Join(err, f.Scaler.check(info.features()), f.Emulator.Check(2, networkConditions(0, maskMeasures{}, 0, jitter{})))
+		return errors.Join(err, f.Scaler.check(features), f.KnownScaler.check(1+info.Bands), f.Emulator.Check(network.Summaries, summaryConditions(0, maskMeasures{}, 0, jitter{}, make([]float64, info.Bands))))
 	case Paper:
 		return errors.Join(err, f.Radial.Check())
 	}
 	return fmt.Errorf("its architecture %q is unknown", info.Arch)
 }
 
-// net returns the network. The default's takes so many patches at once.
-func (info *Info) net(patches int) network.Net {
+func (info *Info) net() network.Net {
 	if info.Arch == Paper {
 		return network.Fluri(patch.Side)
 	}
-	return network.Pooled(info.features(), patches)
+	return network.Summarizer(features)
 }
 
 // Name returns the bundle's name.

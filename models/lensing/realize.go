@@ -130,7 +130,7 @@ func (info *Info) inputSize() int {
 	if info.Arch == Paper {
 		return patch.Side * patch.Side
 	}
-	return info.features()
+	return features
 }
 
 // summarizeShots runs the network on a realization's shots, and frees their inputs.

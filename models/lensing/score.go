@@ -124,7 +124,9 @@ func (m *Model) summarize(readings []reading, fill func(i int, input []float32))
 		m.Scaler.apply(inputs[0])
 		return nil
 	}, func(i int, out []float32) {
-		readings[i].Output = [2]float64{float64(out[0]), float64(out[1])}
+		for k := range readings[i].Output {
+			readings[i].Output[k] = float64(out[k])
+		}
 	})
 }
 

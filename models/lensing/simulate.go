@@ -51,7 +51,7 @@ type Simulation struct {
 // or on count maps. The paper's has 96 cosmologies, and a quarter of its maps
 // are of the fiducial one, for the spectrum's covariance.
 func Training(arch Arch, count int, seed uint64) Simulation {
-	s := Simulation{Name: "training", Seed: seed, Count: cmp.Or(count, 18_000), PerCosmology: 12}
+	s := Simulation{Name: "training", Seed: seed, Count: cmp.Or(count, 12_000), PerCosmology: 12}
 	if arch == Paper {
 		s.Count = cmp.Or(count, 76_800)
 		s.Fixed, s.At, s.PerCosmology = s.Count/4, posterior.Fiducial, max(s.Count*3/4/95, 24)

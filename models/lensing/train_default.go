@@ -7,7 +7,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"nightshift/baseline/posterior"
+	"nightshift/baseline/powerspectrum"
 	"nightshift/models/network"
 	"nightshift/preprocess/parallel"
 )
@@ -63,7 +66,12 @@ func (t *trainer) fitDefault(ctx context.Context) ([]byte, error) {
 		for _, r := range m.Realizations {
 			for _, s := range r.Shots {
 				mean := meanReading(s.Readings)
-				samples = append(samples, m.sample(&r, networkConditions(t.noiseLevel(s.Noise), mean.Mask, s.Sharpness, s.Jitter), mean.Output[:]))
+				departures := t.fitted.Spectrum.Data(mean.Signal, mean.Noise)
+				floats.Sub(departures, t.fitted.Spectrum.Model(mean.Noise, mean.Mask.conditions(), r.Patches, powerspectrum.Doubts{})(m.sky.At).Mean)
+				for b := range departures {
+					departures[b] /= powerspectrum.Deviation(b)
+				}
+				samples = append(samples, m.sample(&r, summaryConditions(t.noiseLevel(s.Noise), mean.Mask, s.Sharpness, s.Jitter, departures), mean.Output[:]))
 			}
 		}
 	}
@@ -73,21 +81,38 @@ func (t *trainer) fitDefault(ctx context.Context) ([]byte, error) {
 
 // model returns a Model that can run the network, and has no likelihoods yet.
 func (t *trainer) model(weights []byte) (*Model, error) {
-	runner, err := network.NewRunner(t.be, t.net(1), weights)
+	runner, err := network.NewRunner(t.be, t.net(), weights)
 	return &Model{instrument: t.instrument, fitted: t.fitted, runner: runner}, err
 }
 
-// example is a shot with its cosmology.
+// example is a shot, with what is known of it besides its patches' features, and its target.
 type example struct {
 	inputs [][]float32
-	at     posterior.Point
+	known  []float32
+	target [2]float32
+}
+
+// example's target is ln Ωm and the log of the power near the middle of the
+// bands. In those the spectrum's long, curved posterior is nearly an ellipse.
+func (t *trainer) example(s shot, at posterior.Point) example {
+	e := example{inputs: s.Inputs, known: []float32{float32(t.noiseLevel(s.Noise))}}
+	for _, signal := range meanReading(s.Readings).Signal {
+		// This is a log where the signal is strong, and linear where noise can make it negative.
+		e.known = append(e.known, float32(math.Asinh(signal/(s.Noise+noiseScale/20))))
+	}
+	power := func(p posterior.Point) float64 {
+		return t.fitted.Spectrum.Signal.MeanAt(p, maskMeasures{}.conditions())[t.Bands/2]
+	}
+	x, _ := Prior.Scale(at)
+	e.target = [2]float32{float32(x), float32(math.Log(power(at) / power(posterior.Fiducial)))}
+	return e
 }
 
 // fitDense trains the dense layers. A tenth of the training skies choose the checkpoint.
 func (t *trainer) fitDense(ctx context.Context, all []measured, place checkpoint) ([]byte, error) {
-	job := network.Job{Net: t.net(realizationPatches), Seed: t.Seed}
+	job := network.Job{Net: network.SummaryTrainer(features, realizationPatches, 1+t.Bands), Seed: t.Seed}
 	var examples []example
-	var inputs [][]float32
+	var inputs, known [][]float32
 	for _, m := range all {
 		rows := &job.Train
 		if m.sky.calibrates() {
@@ -97,7 +122,9 @@ func (t *trainer) fitDense(ctx context.Context, all []measured, place checkpoint
 		}
 		for _, r := range m.Realizations {
 			for _, s := range r.Shots {
-				*rows, examples, inputs = append(*rows, len(examples)), append(examples, example{s.Inputs, m.sky.At}), append(inputs, s.Inputs...)
+				e := t.example(s, m.sky.At)
+				*rows, examples = append(*rows, len(examples)), append(examples, e)
+				inputs, known = append(inputs, e.inputs...), append(known, e.known)
 			}
 		}
 	}
@@ -107,21 +134,25 @@ func (t *trainer) fitDense(ctx context.Context, all []measured, place checkpoint
 	t.Steps = max(1, int(t.Fraction*float64(max(epochs*len(job.Train)/defaultBatch, 1000))))
 	job.Schedule = network.Schedule{Steps: t.Steps, Batch: defaultBatch, Rate: 4e-3, Decay: 0.1, Cosine: true}
 	if c := t.options.Champion; c != nil && c.Arch == Default && c.Bands == t.Bands && c.Noise == t.Noise && c.Sources.Same(t.Sources) {
-		t.fitted.Scaler, job.Start.Variables, t.StartedFrom, t.skies = c.Scaler, c.bundle.Parts[weightsPart], c.name, append(t.skies, c.Skies()...)
+		t.fitted.Scaler, t.fitted.KnownScaler = c.Scaler, c.KnownScaler
+		job.Start.Variables, t.StartedFrom, t.skies = c.bundle.Parts[weightsPart], c.name, append(t.skies, c.Skies()...)
 		job.Schedule.Rate /= 3
 	} else {
-		t.fitted.Scaler = fitScaler(inputs)
+		t.fitted.Scaler, t.fitted.KnownScaler = fitScaler(inputs), fitScaler(known)
 	}
 	for _, input := range inputs {
 		t.fitted.Scaler.apply(input)
 	}
+	for _, input := range known {
+		t.fitted.KnownScaler.apply(input)
+	}
 	job.Fill = func(row int, _ *rand.Rand, dst [][]float32) (float32, error) {
-		e, n := examples[row], t.features()
+		e := &examples[row]
 		for i := range realizationPatches { // a realization of fewer patches repeats them
-			copy(dst[0][i*n:], e.inputs[i%len(e.inputs)])
+			copy(dst[0][i*features:], e.inputs[i%len(e.inputs)])
 		}
-		x, y := Prior.Scale(e.at)
-		dst[1][0], dst[1][1] = float32(x), float32(y)
+		copy(dst[1], e.known)
+		copy(dst[2], e.target[:])
 		return 1, nil
 	}
 	job.Report = func(step int, note string) { t.options.Progress.Report("training", step, t.Steps, note) }

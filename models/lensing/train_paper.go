@@ -81,7 +81,7 @@ func (t *trainer) teach(ctx context.Context, s stage, number int, place checkpoi
 	var noise, smoothing float64
 	round, seed := -1, t.Seed<<8+uint64(number)
 	job := network.Job{
-		Net: t.net(1), Seed: seed, Start: now.State, Schedule: network.Schedule{Steps: s.steps, Batch: paperBatch, Rate: s.rate},
+		Net: t.net(), Seed: seed, Start: now.State, Schedule: network.Schedule{Steps: s.steps, Batch: paperBatch, Rate: s.rate},
 		Report: func(step int, _ string) { report(step) },
 		Save: func(state network.State) error {
 			now.State = state
@@ -186,7 +186,7 @@ func (t *trainer) fitPaperLikelihoods(all []measured) (err error) {
 		for _, r := range m.Realizations {
 			for _, s := range r.Shots {
 				mean := meanReading(s.Readings)
-				outputs = append(outputs, m.sample(&r, posterior.Conditions{}, mean.Output[:]))
+				outputs = append(outputs, m.sample(&r, posterior.Conditions{}, mean.Output[:2]))
 				spectra[m.sky.At] = append(spectra[m.sky.At], m.sample(&r, posterior.Conditions{}, mean.Signal))
 			}
 		}

@@ -23,24 +23,38 @@ func gaussianLoss(out, target *graph.Node) *graph.Node {
 	return graph.Add(graph.Reshape(each, -1), graph.ReduceMean(logVariance, -1))
 }
 
-// Pooled returns the dense layers of the default lensing network. It takes the
-// features of several patches and gives the mean of their outputs, so training
-// makes that mean, which is what a map is judged by, as telling as it can be.
-func Pooled(features, patches int) Net {
+// Summaries is the number of outputs of a Summarizer.
+const Summaries = 3
+
+func summarize(l layers, features value) value {
+	hidden := l.dense(features, 32, 0.3, true)
+	return l.dense(l.join(hidden, features), Summaries, 0.1, false)
+}
+
+// Summarizer returns the learned layers of the default lensing network, which
+// reduce a patch's features to a few numbers. Its weights come from a SummaryTrainer.
+func Summarizer(features int) Net {
 	return Net{
-		inputs: [][]int{{patches, features}}, targets: 2, batch: 16,
+		inputs: [][]int{{features}}, batch: 16, head: same[*graph.Node], exportHead: same[onnx.Value],
+		trunk: func(l layers, in []value) value { return summarize(l, in[0]) },
+	}
+}
+
+func same[T any](x T) T { return x }
+
+// SummaryTrainer returns the net that trains a Summarizer. It estimates two
+// parameters from the mean summary of several patches and from values that are
+// known besides, so the summaries learn to hold what those values do not.
+func SummaryTrainer(features, patches, known int) Net {
+	return Net{
+		inputs: [][]int{{patches, features}, {known}}, targets: 2, head: same[*graph.Node], loss: gaussianLoss,
 		trunk: func(l layers, in []value) value {
-			x := l.dense(l.dense(in[0], 64, 0.3, true), 64, 0.7, true)
-			return l.dense(l.join(x, in[0]), gaussianOutputs, 0.02, false)
+			all := l.join(graph.ReduceMean(summarize(l, in[0]).(*graph.Node), 1), in[1])
+			hidden := l.dense(l.dense(all, 48, 0.7, true), 48, 0.7, true)
+			x := l.dense(l.join(hidden, all), gaussianOutputs, 0.05, false).(*graph.Node)
+			// The log variances have far to go from zero.
+			return l.join(columns(x, 0, 2), graph.MulScalar(columns(x, 2, 4), 3), columns(x, 4, 5))
 		},
-		head: func(x *graph.Node) *graph.Node {
-			x = graph.ReduceMean(x, 1)
-			return graph.Concatenate([]*graph.Node{columns(x, 0, 2), graph.MulScalar(columns(x, 2, 4), 3), columns(x, 4, 5)}, -1)
-		},
-		exportHead: func(x onnx.Value) onnx.Value {
-			return x.Op("ReduceMean", onnx.Ints("axes", 1)).Rows(-1).Mul([]float32{1, 1, 3, 3, 1})
-		},
-		loss: gaussianLoss,
 	}
 }
 
@@ -60,8 +74,7 @@ func Fluri(side int) Net {
 			x = l.relu(l.dense(l.flatten(x), 1024, 1, false))
 			return l.dense(l.relu(l.dense(x, 256, 1, false)), gaussianOutputs, 0.1, false)
 		},
-		head:       func(x *graph.Node) *graph.Node { return x },
-		exportHead: func(x onnx.Value) onnx.Value { return x },
+		head: same[*graph.Node], exportHead: same[onnx.Value],
 		loss: func(out, target *graph.Node) *graph.Node {
 			bias := graph.Add(graph.Mul(columns(out, 0, 2), columns(target, 4, 5)), columns(target, 2, 4))
 			return graph.Add(gaussianLoss(out, target), graph.ReduceSum(graph.Square(bias), -1))

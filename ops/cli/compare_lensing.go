@@ -16,7 +16,7 @@ type compareLensingCmd struct {
 	Out      string         `short:"o" default:"comparison.html" placeholder:"FILE" help:"The HTML report (${default}); the JSON goes beside it."`
 	Arch     []lensing.Arch `default:"default,paper" enum:"default,paper" help:"Architectures: ${enum}."`
 	Fraction float64        `default:"1" help:"Share of the paper's curriculum to run. The default network always runs its whole schedule."`
-	Skies    int            `placeholder:"N" help:"Number of maps to simulate for training: 18000 by default, and 76800 for the paper."`
+	Skies    int            `placeholder:"N" help:"Number of maps to simulate for training: 12000 by default, and 76800 for the paper."`
 	Count    int            `default:"200" help:"Number of maps of the fiducial cosmology to simulate for the comparison."`
 	Seed     uint64         `default:"1" help:"Fixes every random choice."`
 

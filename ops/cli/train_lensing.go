@@ -57,7 +57,7 @@ func (f *knownMapFlags) set(path string, s lensing.Simulation) (*lensing.Set, *l
 type trainLensingCmd struct {
 	Maps  string `arg:"" optional:"" type:"path" help:"A table of maps with no noise (file, omega_m, sigma_8), or its folder. Without it lognormal maps are simulated."`
 	Out   string `short:"o" default:"lensing.bundle" placeholder:"BUNDLE" help:"The bundle to write (${default})."`
-	Skies int    `placeholder:"N" help:"Number of maps to simulate: 18000 by default, and 76800 for the paper."`
+	Skies int    `placeholder:"N" help:"Number of maps to simulate: 12000 by default, and 76800 for the paper."`
 	Seed  uint64 `default:"1" help:"Fixes every random choice."`
 
 	Arch      lensing.Arch `group:"Network" default:"default" enum:"default,paper" help:"Architecture: ${enum}."`

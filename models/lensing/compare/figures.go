@@ -105,7 +105,7 @@ func WritePreview(w io.Writer, names []string, results []*lensing.Result) error 
 	image := vgimg.NewWith(vgimg.UseWH(vg.Length(460*tiles.Cols), vg.Length(380*tiles.Rows)), vgimg.UseDPI(144))
 	for i, result := range results {
 		p := Contours("", result.Estimates[:]...).Plot
-		p.Title.Text, p.Legend.Top = names[i]+": 68% and 95% regions", true
+		p.Title.Text, p.Legend.Top, p.Legend.Padding = names[i]+": 68% and 95% regions", true, 4
 		p.Title.TextStyle.Font, p.Legend.TextStyle.Font = p.X.Label.TextStyle.Font, p.X.Tick.Label.Font
 		for _, e := range result.Estimates {
 			label := fmt.Sprintf("%s: S8 = %s", e.Method, report.PlusMinus(e.S8, e.S8Err, 3))
