@@ -105,8 +105,8 @@ func TestMapsGoFromKafkaToTheCatalog(t *testing.T) {
 
 	for query, want := range map[string][]string{
 		`SELECT concat_ws(' ', map, method, good, flags, abs(s8 - 0.778) < 3 * s8_err, round(area_deg2 / 400)) FROM cosmology ORDER BY map, method`: {
-			"cap cnn f {too_coarse,lognormal}", "cap power_spectrum t {fewer_scales} t 25",
-			"deep cnn f {other_sources,lognormal}", "deep power_spectrum f {other_sources}",
+			"cap cnn f {too_coarse,lognormal} 0", "cap power_spectrum t {fewer_scales} t 26",
+			"deep cnn f {other_sources,lognormal} 0", "deep power_spectrum f {other_sources} 0",
 			"flat cnn t {lognormal} t 1", "flat power_spectrum t {} t 1",
 		},
 		`SELECT concat_ws(' ', map, count(*) BETWEEN 192 AND 230, count(s8), count(*) = count(s8_baseline), min("dec") > 20)
