@@ -62,12 +62,10 @@ func (s *testSky) prepare() {
 	s.t.Helper()
 	testenv.Must(s.t, s.Migrate(s.t.Context(), []*survey.Profile{sdss, des}, nil))
 	for _, name := range []string{firstModel, secondModel} {
-		model := catalog.Model{Name: name, Kind: "photoz", Scope: sdss.Name, Origin: catalog.Imported}
-		_, err := s.ImportModel(s.t.Context(), model, []byte(name), "")
-		testenv.Must(s.t, err)
+		model := catalog.NewModel{Name: name, Kind: "photoz", Scope: sdss.Name, Origin: catalog.Imported}
+		testenv.Must(s.t, s.ImportModel(s.t.Context(), model, []byte(name), ""))
 	}
-	_, err := s.Promote(s.t.Context(), firstModel, "")
-	testenv.Must(s.t, err)
+	testenv.Must(s.t, s.Promote(s.t.Context(), firstModel, ""))
 }
 
 // levels are those of quantile_levels().
