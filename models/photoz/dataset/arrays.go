@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
 	"github.com/gomlx/compute/dtypes/float16"
@@ -91,9 +92,10 @@ func (a *array) openNPY() error {
 	if err != nil {
 		return fmt.Errorf("neither FITS nor a NumPy .npy file (an .npz must be unzipped): %w", err)
 	}
-	width, ok := map[string]int{"<f2": 2, ">f2": 2, "<f4": 4, ">f4": 4, "<f8": 8, ">f8": 8}[header.Descr.Type]
+	kind := strings.Trim(header.Descr.Type, "'") // npy leaves the quotes on
+	width, ok := map[string]int{"<f2": 2, ">f2": 2, "<f4": 4, ">f4": 4, "<f8": 8, ">f8": 8}[kind]
 	if !ok || header.Descr.Fortran {
-		return fmt.Errorf("the array must hold floats in C order, not %q: save numpy.ascontiguousarray(a, 'float32')", header.Descr.Type)
+		return fmt.Errorf("the array must hold floats in C order, not %q: save numpy.ascontiguousarray(a, 'float32')", kind)
 	}
 	a.shape = header.Descr.Shape
 	claimed := float64(width)
@@ -103,7 +105,7 @@ func (a *array) openNPY() error {
 	if claimed > float64(info.Size()-start) {
 		return fmt.Errorf("the file is too short for its shape %v", a.shape)
 	}
-	a.read = floatReader(file, start, width, header.Descr.Type[0] == '>')
+	a.read = floatReader(file, start, width, kind[0] == '>')
 	return nil
 }
 

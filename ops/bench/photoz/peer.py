@@ -1,6 +1,6 @@
 """The paper's redshift network on ONNX Runtime and in PyTorch. Each command prints JSON.
 
-peer.py score DIR          cutouts a second; DIR holds the reference pipeline.py
+peer.py score DIR          seconds a cutout; DIR holds the reference pipeline.py
 peer.py train DIR EPOCHS   DIR holds the files train, validation and test
 """
 
@@ -21,31 +21,46 @@ import numpy as np
 SIDE, BANDS, SCALARS, BATCH = 72, 5, 10, 32
 CORES = len(os.sched_getaffinity(0))
 
+Cost = dict[str, float]
 
-def score_on_one_core(model: bytes) -> float:
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.wall, self.cpu = time.perf_counter(), time.process_time()
+
+    def cost(self, units: int = 1) -> Cost:
+        return {"wall": (time.perf_counter() - self.wall) / units, "cpu": (time.process_time() - self.cpu) / units}
+
+
+def score_on_one_core(model: bytes, batch: int) -> Cost:
     onnxruntime = importlib.import_module("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
     rng = np.random.default_rng(0)
     feed = {
-        "image": rng.normal(size=(BATCH, BANDS, SIDE, SIDE)).astype(np.float32),
-        "scalars": rng.normal(size=(BATCH, SCALARS)).astype(np.float32),
+        "image": rng.normal(size=(batch, BANDS, SIDE, SIDE)).astype(np.float32),
+        "scalars": rng.normal(size=(batch, SCALARS)).astype(np.float32),
     }
     session.run(None, feed)
-    start, cutouts = time.perf_counter(), 0
-    while time.perf_counter() - start < 1.5:
+    watch, cutouts = Stopwatch(), 0
+    while watch.cost()["wall"] < 1:
         session.run(None, feed)
-        cutouts += BATCH
-    return cutouts / (time.perf_counter() - start)
+        cutouts += batch
+    return watch.cost(cutouts)
 
 
-def score(folder: str) -> float:
+def score(folder: str) -> Cost:
+    """Returns the cost with one process a core, at the better of two batch sizes."""
     sys.dont_write_bytecode = True
     sys.path.append(folder)
     model = importlib.import_module("pipeline").published_network()
     with multiprocessing.Pool(CORES) as pool:
-        return sum(pool.map(score_on_one_core, [model] * CORES, 1))
+        runs = [pool.starmap(score_on_one_core, [(model, batch)] * CORES, 1) for batch in (4, BATCH)]
+    return {
+        "wall": min(1 / sum(1 / core["wall"] for core in run) for run in runs),
+        "cpu": min(sum(core["cpu"] for core in run) / CORES for run in runs),
+    }
 
 
 def build(nn: Any) -> Any:
@@ -69,8 +84,8 @@ def build(nn: Any) -> Any:
     return parts
 
 
-def train(folder: Path, epochs: int) -> dict[str, float]:
-    """Returns the test NMAD of the best checkpoint, the seconds to it, and the steps' rate."""
+def train(folder: Path, epochs: int) -> dict[str, Any]:
+    """Returns the test NMAD of the best checkpoint, the cost of reaching it, and that of a cutout in each step."""
     torch = importlib.import_module("torch")
     torch.manual_seed(1)
     torch.set_num_threads(CORES)
@@ -95,21 +110,21 @@ def train(folder: Path, epochs: int) -> dict[str, float]:
             return torch.cat([miss(part) for part in rows.split(BATCH)])
 
     adam = torch.optim.Adam(net.parameters(), 1e-3, fused=True)
-    start, steps = time.perf_counter(), []
-    best, seconds, weights = float("inf"), 0.0, None
+    run, steps = Stopwatch(), []
+    best, reached, weights = float("inf"), run.cost(), None
     for _ in range(epochs):
         for batch in torch.randperm(len(fitted)).split(BATCH):
-            before = time.perf_counter()
+            step = Stopwatch()
             adam.zero_grad()
             miss(fitted[batch], flip=True).abs().mean().backward()
             adam.step()
-            steps.append(time.perf_counter() - before)
+            steps.append(step.cost(len(batch)))
         if (loss := float(misses(validation).abs().mean())) < best:
-            best, seconds, weights = loss, time.perf_counter() - start, copy.deepcopy(net.state_dict())
+            best, reached, weights = loss, run.cost(), copy.deepcopy(net.state_dict())
     net.load_state_dict(weights)
     dz = (misses(test) / (1 + test[:, 0])).numpy()
     nmad = 1.4826 * float(np.median(abs(dz - np.median(dz))))
-    return {"nmad": nmad, "seconds": seconds, "rate": BATCH / float(np.median(steps))}
+    return {"nmad": nmad, "best": reached, "steps": steps}
 
 
 if __name__ == "__main__":

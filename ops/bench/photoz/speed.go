@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,6 +24,41 @@ type speedCmd struct {
 	Peer   string `required:"" type:"existingfile" help:"peer.py"`
 	Epochs int    `default:"10" help:"Epochs of the paper's network in PyTorch."`
 	Turns  int    `default:"3" help:"Times that each side scores."`
+}
+
+// cost is the seconds that some work took. Other programs distort the
+// processor's time less than the clock's.
+type cost struct{ Wall, CPU float64 }
+
+// stopwatch returns a function that gives the cost so far, for each of so many units of work.
+func stopwatch() func(units float64) cost {
+	wall, cpu := time.Now(), cpuSeconds()
+	return func(units float64) cost {
+		return cost{time.Since(wall).Seconds() / units, (cpuSeconds() - cpu) / units}
+	}
+}
+
+// printCosts prints a row of medians and ranges, in the given number of units a second.
+func printCosts(work string, unit float64, ours, theirs []cost) {
+	var cells []any
+	for _, of := range []func(cost) float64{func(c cost) float64 { return c.Wall }, func(c cost) float64 { return c.CPU }} {
+		var medians []float64
+		for _, costs := range [][]cost{ours, theirs} {
+			var x []float64
+			for _, c := range costs {
+				x = append(x, unit*of(c))
+			}
+			slices.Sort(x)
+			medians = append(medians, x[len(x)/2])
+			cell := fmt.Sprintf("%.1f", x[len(x)/2])
+			if len(x) > 1 {
+				cell = fmt.Sprintf("%.0f (%.0f-%.0f)", x[len(x)/2], x[0], x[len(x)-1])
+			}
+			cells = append(cells, cell)
+		}
+		cells = append(cells, medians[1]/medians[0])
+	}
+	row("%s | %s | %s | %.2f | %s | %s | %.2f", append([]any{work}, cells...)...)
 }
 
 func (c *speedCmd) peer(result any, args ...string) error {
@@ -42,17 +78,17 @@ func (c *speedCmd) Run(b *bench) error {
 	}
 	_, validation := photoz.HoldOut(train.Sources, 10, 0, 1)
 
-	// A short run of the paper's network gives its rate of training, and a model to score with.
-	const warmUp = 4
-	var first time.Time
-	var stepTimes []float64
+	// A short run of the paper's network gives its cost of training, and a model to score with.
+	const warmUp, batch = 4, 32
+	var step func(float64) cost
+	var steps []cost
 	paper, err := b.train(train, photoz.Options{
-		Arch: photoz.Paper, Fraction: 0.002, Validation: validation[:32],
+		Arch: photoz.Paper, Fraction: 0.002, Validation: validation[:batch],
 		Progress: func(_ string, done, _ int, _ string) {
 			if done > warmUp {
-				stepTimes = append(stepTimes, time.Since(first).Seconds())
+				steps = append(steps, step(batch))
 			}
-			first = time.Now()
+			step = stopwatch()
 		},
 	})
 	if err != nil {
@@ -60,34 +96,33 @@ func (c *speedCmd) Run(b *bench) error {
 	}
 	defer paper.Close()
 	fmt.Printf("%d cores; simulated cutouts with a planted link\n", runtime.GOMAXPROCS(0))
-	header("Work", "Nightshift", "Peer", "Ratio")
+	header("Work", "Nightshift", "Peer", "Ratio", "Nightshift, CPU time", "Peer", "Ratio")
 	if err := c.scoring(b, paper, test); err != nil {
 		return err
 	}
-	return c.training(b, train, test, validation, 32/median(stepTimes))
+	return c.training(b, train, test, validation, steps)
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-// scoreRate returns the cutouts a second of one caller a core. Unlike the
-// peer's, this time includes normalization, flags, quantiles and XGBoost.
-func scoreRate(m *photoz.Model, s photoz.Sample) (float64, error) {
+// scoreCost returns the cost of a cutout, with one caller a core. Unlike the
+// peer's, it includes normalization, flags, quantiles and XGBoost.
+func scoreCost(m *photoz.Model, s photoz.Sample) (cost, error) {
 	const tile = 400
+	if _, err := m.PredictStored(s.Sources[:1], s.Stamp); err != nil { // to compile the networks
+		return cost{}, err
+	}
 	var group errgroup.Group
-	counts, start := make([]float64, runtime.GOMAXPROCS(0)), time.Now()
-	for worker := range counts {
+	var scored atomic.Int64
+	start, stop := time.Now(), stopwatch()
+	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() (err error) {
-			for ; err == nil && time.Since(start) < time.Second; counts[worker] += tile {
+			for ; err == nil && time.Since(start) < 1500*time.Millisecond; scored.Add(tile) {
 				_, err = m.PredictStored(s.Sources[:tile], s.Stamp)
 			}
 			return err
 		})
 	}
-	err, total := group.Wait(), 0.0
-	for _, n := range counts {
-		total += n
-	}
-	return total / time.Since(start).Seconds(), err
+	err := group.Wait()
+	return stop(float64(scored.Load())), err
 }
 
 func (c *speedCmd) scoring(b *bench, paper *photoz.Model, test photoz.Sample) error {
@@ -96,27 +131,22 @@ func (c *speedCmd) scoring(b *bench, paper *photoz.Model, test photoz.Sample) er
 		return err
 	}
 	defer starter.Close()
-	var rates [2][]float64
-	var peer []float64
-	for range c.Turns {
+	var ours [2][]cost
+	theirs := make([]cost, c.Turns)
+	for turn := range c.Turns {
 		for i, m := range []*photoz.Model{starter, paper} {
-			rate, err := scoreRate(m, test)
+			each, err := scoreCost(m, test)
 			if err != nil {
 				return err
 			}
-			rates[i] = append(rates[i], rate)
+			ours[i] = append(ours[i], each)
 		}
-		var rate float64
-		if err := c.peer(&rate, "score", filepath.Join(b.Data, "..", "peer")); err != nil {
+		if err := c.peer(&theirs[turn], "score", filepath.Join(b.Data, "..", "peer")); err != nil {
 			return err
 		}
-		peer = append(peer, rate)
-	}
-	spread := func(x []float64) string {
-		return fmt.Sprintf("%.0f (%.0f-%.0f)", median(x), slices.Min(x), slices.Max(x))
 	}
 	for i, name := range []string{"the default", "the paper's network"} {
-		row("Cutouts scored a second: %s, against the paper's on ONNX Runtime | %s | %s | %.2f", name, spread(rates[i]), spread(peer), median(rates[i])/median(peer))
+		printCosts("Scoring, µs a cutout: "+name+", against the paper's on ONNX Runtime", 1e6, ours[i], theirs)
 	}
 	return nil
 }
@@ -140,7 +170,7 @@ func (b *bench) writeInputs(path string, s photoz.Sample) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
-func (c *speedCmd) training(b *bench, train, test photoz.Sample, validation []int, paperRate float64) error {
+func (c *speedCmd) training(b *bench, train, test photoz.Sample, validation []int, paperSteps []cost) error {
 	dir, err := os.MkdirTemp("", "bench-photoz-")
 	if err != nil {
 		return err
@@ -152,20 +182,25 @@ func (c *speedCmd) training(b *bench, train, test photoz.Sample, validation []in
 			return err
 		}
 	}
-	var torch struct{ NMAD, Seconds, Rate float64 }
+	var torch struct {
+		NMAD float64
+		// Best is the cost of reaching the best checkpoint, and Steps that of a cutout in each step.
+		Best  cost
+		Steps []cost
+	}
 	if err := c.peer(&torch, "train", dir, strconv.Itoa(c.Epochs)); err != nil {
 		return err
 	}
-	row("Cutouts trained on a second: the paper's network, against PyTorch | %.0f | %.0f | %.2f", paperRate, torch.Rate, paperRate/torch.Rate)
+	printCosts("Training, µs a cutout: the paper's network, against PyTorch", 1e6, paperSteps, torch.Steps)
 	for fraction := 0.125; fraction <= 2; fraction *= 2 {
-		start := time.Now()
+		stop := stopwatch()
 		estimates, err := b.estimate(train, test, photoz.Options{Seed: 1, Fraction: fraction, Validation: validation})
 		if err != nil {
 			return err
 		}
-		if seconds, nmad := time.Since(start).Seconds(), photoz.Score(estimates, test.Redshifts).Network.NMAD; nmad <= torch.NMAD {
-			row("Seconds to the NMAD of PyTorch's best of %d epochs (%.4f): the default at %v of its schedule (%.4f) | %.1f | %.1f | %.1f",
-				c.Epochs, torch.NMAD, fraction, nmad, seconds, torch.Seconds, torch.Seconds/seconds)
+		if ours, nmad := stop(1), photoz.Score(estimates, test.Redshifts).Network.NMAD; nmad <= torch.NMAD {
+			printCosts(fmt.Sprintf("Seconds to the NMAD of PyTorch's best of %d epochs (%.4f): the default at %v of its schedule (%.4f)",
+				c.Epochs, torch.NMAD, fraction, nmad), 1, []cost{ours}, []cost{torch.Best})
 			return nil
 		}
 	}
