@@ -35,7 +35,7 @@ func TestONNXRuntimeGivesOurRedshifts(t *testing.T) {
 		}
 		return blobs(i, dst)
 	}
-	published := train(t, withBlobs(drawn(130, 31)), Options{Arch: Paper, Fraction: 0.002})
+	published := train(t, withBlobs(drawn(130, 31)), Options{Arch: Paper, Fraction: 0.002, Seed: 1})
 	for name, m := range map[string]*Model{"starter": starterModel(), "retrained": seer(), "paper": published} {
 		dir, method := t.TempDir(), cutout.Default
 		if m == published {

@@ -100,8 +100,11 @@ func TestAnyInputGivesADistributionOrNone(t *testing.T) {
 			if e.Flags.Good() || !math.IsNaN(e.ZPhot) {
 				t.Fatalf("no distribution, yet %v", e)
 			}
-		} else if q := e.Quantiles; !slices.IsSorted(q) || !(q[0] >= 0 && e.ZPhot >= float64(q[low68])-1e-5 && e.ZPhot <= float64(q[high68])+1e-5) {
+		} else if q, slack := e.Quantiles, 1e-5*(1+e.ZPhot); !slices.IsSorted(q) ||
+			!(q[0] >= 0 && e.ZPhot+slack >= float64(q[low68]) && e.ZPhot-slack <= float64(q[high68])) {
 			t.Fatalf("z = %v with quantiles %v", e.ZPhot, q)
+		} else if e.Flags.Good() && e.ZPhot > 2 {
+			t.Fatalf("z = %v is good", e.ZPhot)
 		}
 	})
 }

@@ -48,7 +48,9 @@ func TestASliceOfRedshiftDoesNotTiltTheModel(t *testing.T) {
 	})
 	test := withBlobs(drawn(1500, 14))
 	got, was := score(m, test), score(veteran(), test)
-	if got.Network.NMAD > 1.08*was.Network.NMAD || got.Baseline.NMAD > 1.15*was.Baseline.NMAD || got.Cover95 < 0.92 {
+	// The trees start afresh, so their scatter grows by that of the model they learn from. A tilt shows in the bias.
+	tilt := max(math.Abs(got.Network.Bias-was.Network.Bias), math.Abs(got.Baseline.Bias-was.Baseline.Bias))
+	if tilt > 0.003 || got.Network.NMAD > 1.08*was.Network.NMAD || got.Baseline.NMAD > 1.3*was.Baseline.NMAD || got.Cover95 < 0.92 {
 		t.Errorf("after: %+v, baseline %+v; before: %+v, baseline %+v", got, got.Baseline, was, was.Baseline)
 	}
 }
