@@ -2,7 +2,7 @@
 
 FOLDER/synfast and FOLDER/glass get discs of 400 deg² at 8.53 galaxies/arcmin², twelve from each sky.
 FOLDER/glass-skies gets the whole GLASS skies with no noise. The synfast maps have no pixel window and the
-GLASS maps have one, and neither says so.
+GLASS maps have one, and neither says so. FOLDER/mask.fits is a survey's footprint with holes.
 """
 
 import argparse
@@ -108,12 +108,24 @@ def make(folder: Path, code: str, draw: Callable[[ccl.Cosmology, np.random.Gener
             add(folder / code, f"disc-{number}-{place}", disc, at, [kind, ("NGAL", DENSITY), ("SIGMA_E", SHAPE_NOISE)])
 
 
+def write_mask(path: Path) -> None:
+    """Keep a band of the southern sky, less 3000 holes of 5 to 30 arcmin."""
+    rng = np.random.default_rng(1)
+    lon, lat = hp.pix2ang(NSIDE, np.arange(hp.nside2npix(NSIDE)), lonlat=True)
+    keep = (lon < 130) & (lat > -60) & (lat < 0)
+    for centre in rng.choice(np.flatnonzero(keep), 3000):
+        keep[hp.query_disc(NSIDE, hp.pix2vec(NSIDE, centre), np.radians(5 * 6 ** rng.random() ** 2 / 60))] = False
+    hp.write_map(path, keep, dtype=np.uint8, overwrite=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--synfast", type=int, default=5, help="number of skies")
     parser.add_argument("--glass", type=int, default=2, help="number of skies")
     args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    write_mask(args.folder / "mask.fits")
     make(args.folder, "glass", glass_sky, args.glass)
     make(args.folder, "synfast", synfast_sky, args.synfast)
 
