@@ -1,7 +1,8 @@
 """The paper's redshift network on ONNX Runtime and in PyTorch. Each command prints JSON.
 
-peer.py score DIR          seconds a cutout; DIR holds the reference pipeline.py
-peer.py train DIR EPOCHS   DIR holds the files train, validation and test
+peer.py cpu score DIR             seconds a cutout on ONNX Runtime; DIR holds the reference pipeline.py
+peer.py cuda score DIR            the same in PyTorch
+peer.py DEVICE train DIR EPOCHS   DIR holds the files train, validation and test
 """
 
 from __future__ import annotations
@@ -84,26 +85,55 @@ def build(nn: Any) -> Any:
     return parts
 
 
-def train(folder: Path, epochs: int) -> dict[str, Any]:
-    """Returns the test NMAD of the best checkpoint, the cost of reaching it, and that of a cutout in each step."""
+def forward(torch: Any, net: Any, image: Any, scalars: Any) -> Any:
+    return net[2](torch.cat([net[0](image.permute(0, 3, 1, 2)), net[1](scalars)], 1))[:, 0]
+
+
+def tuned_torch() -> Any:
     torch = importlib.import_module("torch")
     torch.manual_seed(1)
     torch.set_num_threads(CORES)
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("high")  # TF32, as GoMLX has it
+    torch.backends.cudnn.benchmark = True
+    return torch
+
+
+def score_on_gpu() -> Cost:
+    """Returns the cost from pinned host memory and back, on two streams, at the better of two batch sizes."""
+    torch = tuned_torch()
+    net = build(torch.nn).to("cuda", memory_format=torch.channels_last)
+    streams, costs = [torch.cuda.Stream() for _ in range(2)], []
+    for batch in (512, 512, 2048, 2048):  # the first of each size picks the kernels
+        inputs = [torch.randn(batch, *shape).pin_memory() for shape in ((SIDE, SIDE, BANDS), (SCALARS,))]
+        watch, cutouts = Stopwatch(), 0
+        while watch.cost()["wall"] < 0.5:
+            for stream in streams:
+                with torch.inference_mode(), torch.cuda.stream(stream):
+                    stream.synchronize()
+                    forward(torch, net, *(x.cuda(non_blocking=True) for x in inputs)).to("cpu", non_blocking=True)
+                cutouts += batch
+        torch.cuda.synchronize()
+        costs.append(watch.cost(cutouts))
+    return min(costs, key=lambda cost: cost["wall"])
+
+
+def train(device: str, folder: Path, epochs: int) -> dict[str, Any]:
+    """Returns the test NMAD of the best checkpoint, the cost of reaching it, and that of a cutout in each epoch."""
+    torch = tuned_torch()
     fitted, validation, test = (
-        torch.from_numpy(np.fromfile(folder / name, "<f4").reshape(-1, 1 + SCALARS + SIDE * SIDE * BANDS))
+        torch.from_numpy(np.fromfile(folder / name, "<f4").reshape(-1, 1 + SCALARS + SIDE * SIDE * BANDS)).to(device)
         for name in ("train", "validation", "test")
     )
     mean, sigma = fitted[:, 1 : 1 + SCALARS].mean(0), fitted[:, 1 : 1 + SCALARS].std(0)
-    net = build(torch.nn).to(memory_format=torch.channels_last)
+    net = build(torch.nn).to(device, memory_format=torch.channels_last)
 
     def miss(rows: Any, flip: bool = False) -> Any:
         scalars = ((rows[:, 1 : 1 + SCALARS] - mean) / sigma).nan_to_num()
         image = rows[:, 1 + SCALARS :].reshape(-1, SIDE, SIDE, BANDS)
         for axis in (1, 2) if flip else ():
-            image = torch.where(torch.rand(len(rows), 1, 1, 1) < 0.5, image.flip(axis), image)
-        features = torch.cat([net[0](image.permute(0, 3, 1, 2)), net[1](scalars)], 1)
-        return net[2](features)[:, 0] - rows[:, 0]
+            image = torch.where(torch.rand(len(rows), 1, 1, 1, device=device) < 0.5, image.flip(axis), image)
+        return forward(torch, net, image, scalars) - rows[:, 0]
 
     def misses(rows: Any) -> Any:
         with torch.inference_mode():
@@ -113,25 +143,28 @@ def train(folder: Path, epochs: int) -> dict[str, Any]:
     run, steps = Stopwatch(), []
     best, reached, weights = float("inf"), run.cost(), None
     for _ in range(epochs):
-        for batch in torch.randperm(len(fitted)).split(BATCH):
-            step = Stopwatch()
+        epoch = Stopwatch()
+        for batch in torch.randperm(len(fitted), device=device).split(BATCH):
             adam.zero_grad()
             miss(fitted[batch], flip=True).abs().mean().backward()
             adam.step()
-            steps.append(step.cost(len(batch)))
+        getattr(torch, device).synchronize()
+        steps.append(epoch.cost(len(fitted)))
         if (loss := float(misses(validation).abs().mean())) < best:
             best, reached, weights = loss, run.cost(), copy.deepcopy(net.state_dict())
     net.load_state_dict(weights)
-    dz = (misses(test) / (1 + test[:, 0])).numpy()
+    dz = (misses(test) / (1 + test[:, 0])).cpu().numpy()
     nmad = 1.4826 * float(np.median(abs(dz - np.median(dz))))
     return {"nmad": nmad, "best": reached, "steps": steps}
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["score", folder]:
+        case ["cpu", "score", folder]:
             print(json.dumps(score(folder)))
-        case ["train", folder, epochs]:
-            print(json.dumps(train(Path(folder), int(epochs))))
+        case ["cuda", "score", _]:
+            print(json.dumps(score_on_gpu()))
+        case [device, "train", folder, epochs]:
+            print(json.dumps(train(device, Path(folder), int(epochs))))
         case _:
             sys.exit(__doc__)

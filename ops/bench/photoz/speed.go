@@ -52,7 +52,7 @@ func printCosts(work string, unit float64, ours, theirs []cost) {
 			medians = append(medians, x[len(x)/2])
 			cell := fmt.Sprintf("%.1f", x[len(x)/2])
 			if len(x) > 1 {
-				cell = fmt.Sprintf("%.0f (%.0f-%.0f)", x[len(x)/2], x[0], x[len(x)-1])
+				cell = fmt.Sprintf("%.1f (%.1f-%.1f)", x[len(x)/2], x[0], x[len(x)-1])
 			}
 			cells = append(cells, cell)
 		}
@@ -61,8 +61,8 @@ func printCosts(work string, unit float64, ours, theirs []cost) {
 	row("%s | %s | %s | %.2f | %s | %s | %.2f", append([]any{work}, cells...)...)
 }
 
-func (c *speedCmd) peer(result any, args ...string) error {
-	cmd := exec.Command(c.Python, append([]string{c.Peer}, args...)...)
+func (c *speedCmd) peer(b *bench, result any, args ...string) error {
+	cmd := exec.Command(c.Python, append([]string{c.Peer, b.Device}, args...)...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -80,10 +80,11 @@ func (c *speedCmd) Run(b *bench) error {
 
 	// A short run of the paper's network gives its cost of training, and a model to score with.
 	const warmUp, batch = 4, 32
+	fraction := map[string]float64{"cpu": 0.002, "cuda": 0.02}[b.Device]
 	var step func(float64) cost
 	var steps []cost
 	paper, err := b.train(train, photoz.Options{
-		Arch: photoz.Paper, Fraction: 0.002, Validation: validation[:batch],
+		Arch: photoz.Paper, Fraction: fraction, Validation: validation[:batch],
 		Progress: func(_ string, done, _ int, _ string) {
 			if done > warmUp {
 				steps = append(steps, step(batch))
@@ -107,7 +108,7 @@ func (c *speedCmd) Run(b *bench) error {
 // peer's, it includes normalization, flags, quantiles and XGBoost.
 func scoreCost(m *photoz.Model, s photoz.Sample) (cost, error) {
 	const tile = 400
-	if _, err := m.PredictStored(s.Sources[:1], s.Stamp); err != nil { // to compile the networks
+	if _, err := m.PredictStored(s.Sources[:tile], s.Stamp); err != nil { // to compile the networks
 		return cost{}, err
 	}
 	var group errgroup.Group
@@ -141,12 +142,13 @@ func (c *speedCmd) scoring(b *bench, paper *photoz.Model, test photoz.Sample) er
 			}
 			ours[i] = append(ours[i], each)
 		}
-		if err := c.peer(&theirs[turn], "score", filepath.Join(b.Data, "..", "peer")); err != nil {
+		if err := c.peer(b, &theirs[turn], "score", filepath.Join(b.Data, "..", "peer")); err != nil {
 			return err
 		}
 	}
+	peer := map[string]string{"cpu": "ONNX Runtime", "cuda": "PyTorch"}[b.Device]
 	for i, name := range []string{"the default", "the paper's network"} {
-		printCosts("Scoring, µs a cutout: "+name+", against the paper's on ONNX Runtime", 1e6, ours[i], theirs)
+		printCosts("Scoring, µs a cutout: "+name+", against the paper's on "+peer, 1e6, ours[i], theirs)
 	}
 	return nil
 }
@@ -184,11 +186,11 @@ func (c *speedCmd) training(b *bench, train, test photoz.Sample, validation []in
 	}
 	var torch struct {
 		NMAD float64
-		// Best is the cost of reaching the best checkpoint, and Steps that of a cutout in each step.
+		// Best is the cost of reaching the best checkpoint, and Steps that of a cutout in each epoch.
 		Best  cost
 		Steps []cost
 	}
-	if err := c.peer(&torch, "train", dir, strconv.Itoa(c.Epochs)); err != nil {
+	if err := c.peer(b, &torch, "train", dir, strconv.Itoa(c.Epochs)); err != nil {
 		return err
 	}
 	printCosts("Training, µs a cutout: the paper's network, against PyTorch", 1e6, paperSteps, torch.Steps)
