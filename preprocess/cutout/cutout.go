@@ -68,28 +68,8 @@ func Cut(dst []float32, views []View) {
 			w.warp(plane, v)
 		}
 	}
-	interleave(dst[:Plane*len(views)], w.planes, len(views))
-}
-
-// interleave moves the bands from planes of their own to the last axis, four
-// at a time where it can.
-func interleave(dst, planes []float32, bands int) {
-	for y := range Side {
-		out := dst[y*Side*bands:][:Side*bands]
-		row := func(band int) *[Side]float32 { return (*[Side]float32)(planes[(band*Side+y)*pitch:]) }
-		band := 0
-		for ; band+4 <= bands; band += 4 {
-			a, b, c, d := row(band), row(band+1), row(band+2), row(band+3)
-			for x := range Side {
-				pixel := (*[4]float32)(out[x*bands+band:])
-				pixel[0], pixel[1], pixel[2], pixel[3] = a[x], b[x], c[x], d[x]
-			}
-		}
-		for ; band < bands; band++ {
-			for x, v := range row(band) {
-				out[x*bands+band] = v
-			}
-		}
+	for y, line := 0, Side*len(views); y < Side; y++ {
+		lanes.Interleave(dst[y*line:][:line], w.planes[y*pitch:], size, len(views))
 	}
 }
 

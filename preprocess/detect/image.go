@@ -4,13 +4,13 @@ package detect
 
 import (
 	"math"
-	"slices"
 	"sync"
 
 	"nightshift/preprocess/background"
 	"nightshift/preprocess/cutout"
 	"nightshift/preprocess/frame"
 	"nightshift/preprocess/lanes"
+	"nightshift/preprocess/reuse"
 )
 
 // Layer is one band to detect on.
@@ -33,7 +33,10 @@ type image struct {
 	last, this []int32
 }
 
-var images = sync.Pool{New: func() any { return new(image) }}
+var (
+	images = sync.Pool{New: func() any { return new(image) }}
+	planes reuse.Pool[float32]
+)
 
 // Find returns the peaks of the layers, highest first, in the pixels of the
 // first layer.
@@ -41,6 +44,7 @@ func Find(layers []Layer) []Peak {
 	im := images.Get().(*image)
 	defer images.Put(im)
 	im.combine(telling(layers))
+	defer func() { planes.Put(im.pixels); im.pixels = nil }()
 	peaks := im.peaks()
 	im.markStreaks(peaks)
 	return peaks
@@ -89,7 +93,7 @@ func (im *image) combine(layers []Layer) {
 	const margin = len(smoothing) / 2
 	w, h := layers[0].Frame.Width, layers[0].Frame.Height
 	im.width, im.height = w, h
-	im.pixels = slices.Grow(im.pixels[:0], w*h)[:w*h]
+	im.pixels = planes.Get(w * h)
 	im.lit, im.last, im.this = im.lit[:0], make([]int32, w+2), make([]int32, w+2)
 	sum := make([]float32, w+2*margin)
 	// Each row is kept twice, so that the last few always lie in order.

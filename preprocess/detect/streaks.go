@@ -22,19 +22,19 @@ const (
 type ray struct{ x, y, cos, sin float64 }
 
 // ridge returns the lower quartile of the crest's height above its flanks,
-// over one stretch of the ray, or zero if that is below ridgeLevel.
-func (im *image) ridge(r ray) float64 {
+// over one stretch of the ray, or zero if that is below level.
+func (im *image) ridge(r ray, level float64) float64 {
 	var heights [ridgeSamples]float64
 	misses := 0
 	for i := range heights {
-		t := ridgeStart + ridgeStep*float64(i)
+		t := ridgeStart + ridgeStep*float64(ridgeSamples-1-i) // a galaxy fails soonest at the far end
 		at := func(side float64) float64 {
 			return im.at(int(r.x+t*r.cos-side*r.sin+1.5)-1, int(r.y+t*r.sin+side*r.cos+1.5)-1)
 		}
-		if heights[i] = at(0); heights[i] > ridgeLevel/2 {
+		if heights[i] = at(0); heights[i] > level/2 {
 			heights[i] -= (at(ridgeFlank) + at(-ridgeFlank)) / 2
 		}
-		if heights[i] < ridgeLevel {
+		if heights[i] < level {
 			if misses++; misses > ridgeSamples/4 {
 				return 0
 			}
@@ -44,11 +44,11 @@ func (im *image) ridge(r ray) float64 {
 }
 
 // bestRidge tries directions within spread radians of angle.
-func (im *image) bestRidge(x, y, angle, spread float64) (best ray, height float64) {
+func (im *image) bestRidge(x, y, angle, spread, level float64) (best ray, height float64) {
 	const step = 0.025 // moves the far end of a stretch by under two pixels
 	for turn := -spread; turn <= spread; turn += step {
 		sin, cos := math.Sincos(angle + turn)
-		if h := im.ridge(ray{x, y, cos, sin}); h > height {
+		if h := im.ridge(ray{x, y, cos, sin}, level); h > height {
 			best, height = ray{x, y, cos, sin}, h
 		}
 	}
@@ -68,8 +68,8 @@ func (im *image) markStreaks(peaks []Peak) {
 			continue
 		}
 		for _, angle := range [...]float64{p.Extent.Angle(), p.Extent.Angle() + math.Pi} {
-			r, height := im.bestRidge(p.X, p.Y, angle, 0.3)
-			if height < p.Height/6 {
+			r, height := im.bestRidge(p.X, p.Y, angle, 0.3, max(ridgeLevel, p.Height/6))
+			if height == 0 {
 				continue
 			}
 			// No streak is longer than the image, which also ends a ring.
@@ -82,7 +82,7 @@ func (im *image) markStreaks(peaks []Peak) {
 					}
 				}
 				x, y := r.x+length/2*r.cos, r.y+length/2*r.sin
-				if r, height = im.bestRidge(x, y, math.Atan2(r.sin, r.cos), 0.05); height == 0 {
+				if r, height = im.bestRidge(x, y, math.Atan2(r.sin, r.cos), 0.05, ridgeLevel); height == 0 {
 					break
 				}
 			}

@@ -61,7 +61,7 @@ func (r region) chunks(off int64, count, size int, use func(first int, b []byte)
 // resize returns s with length n, or a new slice if s has no room.
 func resize[T any](s []T, n int) []T {
 	if cap(s) < n {
-		return make([]T, n)
+		return reuse.New[T](n)
 	}
 	return s[:n]
 }

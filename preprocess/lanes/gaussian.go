@@ -1,12 +1,18 @@
 package lanes
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // Gaussian is the function 2^Peak·exp(-(XX·x² + 2·XY·x·y + YY·y²)/2).
 type Gaussian struct {
 	Peak, XX, XY, YY float32
 	// Growth is the derivative of the covariance by a shape S, for ShapeSlopes.
 	Growth float32
+	// Points, if not zero, is the number of leading points that it reaches: a
+	// multiple of Block. It is taken to be zero at the rest.
+	Points int
 }
 
 const (
@@ -15,6 +21,9 @@ const (
 	lowestPower = -36
 	toPower     = -math.Log2E / 2
 )
+
+// reached returns how many of n points it reaches.
+func (g *Gaussian) reached(n int) int { return min(cmp.Or(g.Points, n), n) }
 
 func (g *Gaussian) at(x, y float32) float32 {
 	e := g.Peak + toPower*((g.XX*x+2*g.XY*y)*x+g.YY*y*y)
@@ -27,8 +36,9 @@ func (g *Gaussian) at(x, y float32) float32 {
 // AddGaussians adds to dst[i] the sum of the terms at (x[i]-cx, y[i]-cy), each
 // to one part in 10^4.
 func AddGaussians(dst, x, y []float32, cx, cy float32, terms []Gaussian) {
-	for i := addGaussiansWide(dst, x, y, cx, cy, terms); i < len(dst); i++ {
-		for k := range terms {
+	done := addGaussiansWide(dst, x, y, cx, cy, terms)
+	for k := 0; k < len(terms) && done < len(dst); k++ {
+		for i := done; i < terms[k].reached(len(dst)); i++ {
 			dst[i] += terms[k].at(x[i]-cx, y[i]-cy)
 		}
 	}
@@ -39,18 +49,20 @@ func AddGaussians(dst, x, y []float32, cx, cy float32, terms []Gaussian) {
 // heat equation those of one term G are Growth times ∂²G/∂x², ∂²G/∂x∂y and
 // ∂²G/∂y².
 func ShapeSlopes(dst *[4][]float32, x, y []float32, cx, cy float32, terms []Gaussian) {
-	for i := shapeSlopesWide(dst, x, y, cx, cy, terms); i < len(x); i++ {
-		dx, dy := x[i]-cx, y[i]-cy
-		var m, a, b, c float32
-		for k := range terms {
-			g := &terms[k]
+	for _, series := range dst {
+		clear(series[:len(x)])
+	}
+	done := shapeSlopesWide(dst, x, y, cx, cy, terms)
+	for k := range terms {
+		g := &terms[k]
+		for i := done; i < g.reached(len(x)); i++ {
+			dx, dy := x[i]-cx, y[i]-cy
 			v := g.at(dx, dy)
 			ux, uy := g.XX*dx+g.XY*dy, g.XY*dx+g.YY*dy
-			m += v
-			a += v * g.Growth * (ux*ux - g.XX)
-			b += v * g.Growth * (ux*uy - g.XY)
-			c += v * g.Growth * (uy*uy - g.YY)
+			dst[0][i] += v
+			dst[1][i] += v * g.Growth * (ux*ux - g.XX)
+			dst[2][i] += v * g.Growth * (ux*uy - g.XY)
+			dst[3][i] += v * g.Growth * (uy*uy - g.YY)
 		}
-		dst[0][i], dst[1][i], dst[2][i], dst[3][i] = m, a, b, c
 	}
 }

@@ -17,54 +17,53 @@ func addGaussiansWide(dst, x, y []float32, cx, cy float32, terms []Gaussian) (do
 	lowest, round := simd.BroadcastFloat32s(lowestPower), simd.BroadcastFloat32s(roundOff)
 	c0, c1 := simd.BroadcastFloat32s(cubic0), simd.BroadcastFloat32s(cubic1)
 	c2, c3 := simd.BroadcastFloat32s(cubic2), simd.BroadcastFloat32s(cubic3)
-	for n := x0.Len(); done+n <= len(dst); done += n {
-		dx, dy := simd.LoadFloat32s(x[done:]).Sub(x0), simd.LoadFloat32s(y[done:]).Sub(y0)
-		xx, xy, yy := dx.Mul(k).Mul(dx), dx.Mul(k).Mul(dy.Add(dy)), dy.Mul(k).Mul(dy)
-		sum := simd.LoadFloat32s(dst[done:])
-		for i := range terms {
-			g := &terms[i]
-			e := simd.BroadcastFloat32s(g.XX).MulAdd(xx, simd.BroadcastFloat32s(g.Peak))
-			e = simd.BroadcastFloat32s(g.XY).MulAdd(xy, e)
-			e = simd.BroadcastFloat32s(g.YY).MulAdd(yy, e).Max(lowest)
+	n := x0.Len()
+	for term := range terms {
+		g := &terms[term]
+		xx, xy, yy := simd.BroadcastFloat32s(g.XX).Mul(k), simd.BroadcastFloat32s(g.XY).Mul(k.Add(k)), simd.BroadcastFloat32s(g.YY).Mul(k)
+		peak, end := simd.BroadcastFloat32s(g.Peak), g.reached(len(dst))
+		dst, x, y := dst[:end:end], x[:end:end], y[:end:end]
+		for i := 0; i+n <= end; i += n {
+			dx, dy := simd.LoadFloat32s(x[i:i+n]).Sub(x0), simd.LoadFloat32s(y[i:i+n]).Sub(y0)
+			e := dx.MulAdd(xx, dy.Mul(xy)).MulAdd(dx, dy.Mul(yy).MulAdd(dy, peak)).Max(lowest)
 			t := e.Add(round)
 			f := e.Sub(t.Sub(round))
 			p := f.MulAdd(c3, c2).MulAdd(f, c1).MulAdd(f, c0)
-			sum = sum.Add(p.ToBits().Add(t.ToBits().ShiftAllLeft(23)).BitsToFloat32())
+			p.ToBits().Add(t.ToBits().ShiftAllLeft(23)).BitsToFloat32().Add(simd.LoadFloat32s(dst[i : i+n])).Store(dst[i : i+n])
 		}
-		sum.Store(dst[done:])
 	}
 	Settle()
-	return done
+	return len(dst) / n * n
 }
 
 func shapeSlopesWide(dst *[4][]float32, x, y []float32, cx, cy float32, terms []Gaussian) (done int) {
-	x0, y0, k := simd.BroadcastFloat32s(cx), simd.BroadcastFloat32s(cy), simd.BroadcastFloat32s(toPower)
+	x0, y0, k := simd.BroadcastFloat32s(cx), simd.BroadcastFloat32s(cy), simd.BroadcastFloat32s(-toPower)
 	lowest, round := simd.BroadcastFloat32s(lowestPower), simd.BroadcastFloat32s(roundOff)
 	c0, c1 := simd.BroadcastFloat32s(cubic0), simd.BroadcastFloat32s(cubic1)
 	c2, c3 := simd.BroadcastFloat32s(cubic2), simd.BroadcastFloat32s(cubic3)
-	for n := x0.Len(); done+n <= len(x); done += n {
-		dx, dy := simd.LoadFloat32s(x[done:]).Sub(x0), simd.LoadFloat32s(y[done:]).Sub(y0)
-		var m, a, b, c simd.Float32s
-		for i := range terms {
-			g := &terms[i]
-			xx, xy, yy := simd.BroadcastFloat32s(g.XX), simd.BroadcastFloat32s(g.XY), simd.BroadcastFloat32s(g.YY)
-			ux, uy := xx.MulAdd(dx, xy.Mul(dy)), yy.MulAdd(dy, xy.Mul(dx))
-			e := ux.MulAdd(dx, uy.Mul(dy)).MulAdd(k, simd.BroadcastFloat32s(g.Peak)).Max(lowest)
+	n := x0.Len()
+	for term := range terms {
+		g := &terms[term]
+		// With the matrix negated, each slope is two multiply-adds.
+		xx, xy, yy := simd.BroadcastFloat32s(g.XX).Neg(), simd.BroadcastFloat32s(g.XY).Neg(), simd.BroadcastFloat32s(g.YY).Neg()
+		peak, growth, end := simd.BroadcastFloat32s(g.Peak), simd.BroadcastFloat32s(g.Growth), g.reached(len(x))
+		x, y := x[:end:end], y[:end:end]
+		m, a, b, c := dst[0][:end:end], dst[1][:end:end], dst[2][:end:end], dst[3][:end:end]
+		for i := 0; i+n <= end; i += n {
+			dx, dy := simd.LoadFloat32s(x[i:i+n]).Sub(x0), simd.LoadFloat32s(y[i:i+n]).Sub(y0)
+			ux, uy := dx.MulAdd(xx, dy.Mul(xy)), dy.MulAdd(yy, dx.Mul(xy))
+			e := dx.MulAdd(ux, uy.Mul(dy)).MulAdd(k, peak).Max(lowest)
 			t := e.Add(round)
 			f := e.Sub(t.Sub(round))
 			p := f.MulAdd(c3, c2).MulAdd(f, c1).MulAdd(f, c0)
 			v := p.ToBits().Add(t.ToBits().ShiftAllLeft(23)).BitsToFloat32()
-			m = m.Add(v)
-			v = v.Mul(simd.BroadcastFloat32s(g.Growth))
-			a = ux.Mul(ux).Sub(xx).MulAdd(v, a)
-			b = ux.Mul(uy).Sub(xy).MulAdd(v, b)
-			c = uy.Mul(uy).Sub(yy).MulAdd(v, c)
+			v.Add(simd.LoadFloat32s(m[i : i+n])).Store(m[i : i+n])
+			v = v.Mul(growth)
+			ux.MulAdd(ux, xx).MulAdd(v, simd.LoadFloat32s(a[i:i+n])).Store(a[i : i+n])
+			ux.MulAdd(uy, xy).MulAdd(v, simd.LoadFloat32s(b[i:i+n])).Store(b[i : i+n])
+			uy.MulAdd(uy, yy).MulAdd(v, simd.LoadFloat32s(c[i:i+n])).Store(c[i : i+n])
 		}
-		m.Store(dst[0][done:])
-		a.Store(dst[1][done:])
-		b.Store(dst[2][done:])
-		c.Store(dst[3][done:])
 	}
 	Settle()
-	return done
+	return len(x) / n * n
 }

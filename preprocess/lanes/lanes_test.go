@@ -84,6 +84,72 @@ func TestReductionsFollowTheirFormulas(t *testing.T) {
 	})
 }
 
+func TestShortKernelsAgreeWithTheirSums(t *testing.T) {
+	eachLength(func(n int, a, b, c, _ []float32) {
+		src, dst := slices.Concat(a, b, c, b, a, c, a), make([]float32, n)
+		for _, taps := range [][]float32{{1, -2, 3, 5, -7, 11}, {1, -2, 3, 5, -7, 11, 13}} {
+			Convolve(dst, src[:n*len(taps)], n, taps)
+			for i, got := range dst {
+				for k, tap := range taps {
+					got -= tap * src[i+k*n]
+				}
+				if !near(float64(got), 0) {
+					t.Fatalf("%d taps: value %d of %d is off by %g", len(taps), i, n, got)
+				}
+			}
+		}
+	})
+}
+
+func TestInterleaveWritesEachValueAndNoMore(t *testing.T) {
+	for count := 1; count <= 9; count++ {
+		for _, n := range []int{0, 5, 8, 21, 72} {
+			const stride = 80
+			src, dst := make([]float32, (count-1)*stride+n), slices.Repeat([]float32{-1}, n*count+8)
+			for i := range src {
+				src[i] = float32(i)
+			}
+			Interleave(dst[:n*count], src, stride, count)
+			for at, got := range dst {
+				if at < n*count && got != src[at%count*stride+at/count] || at >= n*count && got != -1 {
+					t.Fatalf("%d series of %d: value %d is %g", count, n, at, got)
+				}
+			}
+		}
+	}
+}
+
+func TestOneOddPixelIsNoticed(t *testing.T) {
+	const stride, width, rows = 40, 32, 5
+	bounds, dst := Bounds{Sky: 10, Largest: 100, Bright: 3, Sharpest: 0.4}, make([]float32, width*rows)
+	for name, odd := range map[string]float32{"sharp": 20, "saturated": 200, "NaN": float32(math.NaN())} {
+		for at := range dst {
+			src := slices.Repeat([]float32{11}, stride*(rows+2))
+			if src[(1+at/width)*stride+1+at%width] = odd; CopyOrdinary(dst, src, width, stride, width, rows, bounds) {
+				t.Fatalf("a %s pixel at %d passed", name, at)
+			}
+		}
+	}
+	_, vectors := maxWide(make([]float32, Block))
+	ordinary := CopyOrdinary(dst, slices.Repeat([]float32{60}, stride*(rows+2)), width, stride, width, rows, bounds)
+	if vectors > 0 && (!ordinary || slices.Min(dst) != 50 || slices.Max(dst) != 50) {
+		t.Errorf("even light gave %v and %v", ordinary, dst)
+	}
+}
+
+func TestAGaussianEndsAtItsPoints(t *testing.T) {
+	zero, sum := make([]float32, 2*Block+3), make([]float32, 2*Block+3)
+	slopes := [4][]float32{slices.Clone(zero), slices.Clone(zero), slices.Clone(zero), slices.Clone(zero)}
+	terms := []Gaussian{{Peak: 1, Points: Block}, {}}
+	AddGaussians(sum, zero, zero, 0, 0, terms)
+	ShapeSlopes(&slopes, zero, zero, 0, 0, terms)
+	for i, got := range sum {
+		if want := float64(3 - 2*min(i/Block, 1)); math.Abs(float64(got)-want)+math.Abs(float64(slopes[0][i])-want) > 1e-3 {
+			t.Fatalf("point %d holds %g and %g, want %g", i, got, slopes[0][i], want)
+		}
+	}
+}
+
 func TestGaussiansAndTheirSlopes(t *testing.T) {
 	// gaussian has unit flux and the covariance [[xx, xy], [xy, yy]].
 	gaussian := func(x, y, xx, xy, yy float64) float64 {

@@ -20,3 +20,4 @@ func clippedWide([]float32, float32, float32) (_, _, _ float64, _ int)          
 func shapeSlopesWide(_ *[4][]float32, _, _ []float32, _, _ float32, _ []Gaussian) int   { return 0 }
 func skipBelowWide([]float32, float32) int                                              { return 0 }
 func productsWide(*[4][4]float64, *[4]float64, *[4][]float32, []float32, []float32) int { return 0 }
+func copyOrdinaryWide(_, _ []float32, _, _, _, _ int, _ *Bounds) bool                   { return false }

@@ -38,6 +38,9 @@ func addLessLineWide(dst, src []float32, level, slope, factor float32) (done int
 }
 
 func convolveWide(dst, src []float32, stride int, taps []float32) (done int) {
+	if len(taps) == 6 || len(taps) == 7 {
+		return convolveFewWide(dst, src, stride, taps)
+	}
 	var zero simd.Float32s
 	n := zero.Len()
 	for ; done+4*n <= len(dst); done += 4 * n {
@@ -61,6 +64,31 @@ func convolveWide(dst, src []float32, stride int, taps []float32) (done int) {
 			a = simd.LoadFloat32s(src[done+k*stride:]).MulAdd(simd.BroadcastFloat32s(tap), a)
 		}
 		a.Store(dst[done:])
+	}
+	Settle()
+	return done
+}
+
+// convolveFewWide keeps six or seven taps, and their rows, in registers.
+func convolveFewWide(dst, src []float32, stride int, taps []float32) (done int) {
+	end, last := len(dst), len(taps)-1
+	dst = dst[:end:end]
+	s0, s1, s2, s3 := src[:end:end], src[stride:][:end:end], src[2*stride:][:end:end], src[3*stride:][:end:end]
+	s4, s5, s6 := src[4*stride:][:end:end], src[5*stride:][:end:end], src[last*stride:][:end:end]
+	t0, t1, t2, t3 := simd.BroadcastFloat32s(taps[0]), simd.BroadcastFloat32s(taps[1]), simd.BroadcastFloat32s(taps[2]), simd.BroadcastFloat32s(taps[3])
+	t4, t5, t6 := simd.BroadcastFloat32s(taps[4]), simd.BroadcastFloat32s(taps[5]), simd.BroadcastFloat32s(taps[last])
+	for n := t0.Len(); done+n <= end; done += n {
+		i, j := done, done+n
+		sum := simd.LoadFloat32s(s0[i:j]).Mul(t0)
+		sum = simd.LoadFloat32s(s1[i:j]).MulAdd(t1, sum)
+		sum = simd.LoadFloat32s(s2[i:j]).MulAdd(t2, sum)
+		sum = simd.LoadFloat32s(s3[i:j]).MulAdd(t3, sum)
+		sum = simd.LoadFloat32s(s4[i:j]).MulAdd(t4, sum)
+		sum = simd.LoadFloat32s(s5[i:j]).MulAdd(t5, sum)
+		if last == 6 {
+			sum = simd.LoadFloat32s(s6[i:j]).MulAdd(t6, sum)
+		}
+		sum.Store(dst[i:j])
 	}
 	Settle()
 	return done

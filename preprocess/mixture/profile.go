@@ -37,16 +37,26 @@ var shells = [...][]shell{
 // variance are merged, keeping flux and second moments. That halves their
 // number and moves the result by at most 2% of its peak.
 func (p Profile) Convolved(dst Mixture, shape Cov, psf Mixture) Mixture {
-	const alike = 1.33
+	return p.merged(dst, shape, psf, 1.33)
+}
+
+// Rough is Convolved with fewer terms still, for an object too faint to show
+// the difference.
+func (p Profile) Rough(dst Mixture, shape Cov, psf Mixture) Mixture {
+	return p.merged(dst, shape, psf, 2)
+}
+
+func (p Profile) merged(dst Mixture, shape Cov, psf Mixture, alike float64) Mixture {
 	first := len(dst)
 	for _, blur := range psf {
+		from := first // the shells grow, so each search goes on from the last
 		for _, s := range shells[p] {
 			t := Term{s.flux * blur.Flux, blur.Cov.Plus(s.variance, shape), s.variance}
 			size := t.Cov.Mean()
-			i := first
-			for i < len(dst) && dst[i].Cov.Mean()*alike < size {
-				i++
+			for from < len(dst) && dst[from].Cov.Mean()*alike < size {
+				from++
 			}
+			i := from
 			if i < len(dst) && similar(dst[i].Cov, t.Cov, alike) {
 				dst[i].absorb(t)
 				continue

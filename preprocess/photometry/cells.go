@@ -26,6 +26,8 @@ type layout struct {
 	reach []int32
 	// inBox is the index of a single pixel in the square of them all, or -1.
 	inBox []int32
+	// singles is the number of cells before the first larger one.
+	singles int
 	// The variance of a cell grows by these times the squared light of the
 	// object itself (softening), of its neighbours (distrust), and of the
 	// object when judging whether its model fits (tolerance).
@@ -73,6 +75,7 @@ var cells = sync.OnceValue(func() *layout {
 		l.distrust = append(l.distrust, 0.1*0.1*float32(c.side*c.side))
 		l.tolerance = append(l.tolerance, 0.25*0.25)
 	}
+	l.singles = slices.Index(l.inBox, -1)
 	for r := range l.within {
 		n, _ := slices.BinarySearch(l.radius, float32(r)+0.01)
 		l.within[r] = lanes.Padded(n)

@@ -45,20 +45,12 @@ type trial struct {
 // try evaluates one form against the data, with fitWeight.
 func (p *patch) try(profile mixture.Profile, f form, psf mixture.Mixture) trial {
 	n, shape := len(p.data), f.shape()
-	p.terms = profile.Convolved(p.terms[:0], shape, psf)
-	p.kernel = p.terms.Kernel(p.kernel[:0], 1)
-	// The narrow terms, which come first, do not reach the outer cells.
-	kernel := p.kernel
-	for from, radius := 0, 6.0; from < n; radius *= 1.6 {
-		to := min(p.count(radius), n)
-		zone := [4][]float32{p.slopes[0][from:], p.slopes[1][from:], p.slopes[2][from:], p.slopes[3][from:]}
-		lanes.ShapeSlopes(&zone, p.x[from:to], p.y[from:to], float32(p.cx), float32(p.cy), kernel)
-		for from = to; len(kernel) > 1; kernel = kernel[1:] {
-			if major, _ := p.terms[len(p.terms)-len(kernel)].Cov.Eigen(); (radius-0.7)*(radius-0.7) < 16*major {
-				break
-			}
-		}
+	if p.faint {
+		p.terms = profile.Rough(p.terms[:0], shape, psf)
+	} else {
+		p.terms = profile.Convolved(p.terms[:0], shape, psf)
 	}
+	lanes.ShapeSlopes(&p.slopes, p.x[:n], p.y[:n], float32(p.cx), float32(p.cy), p.centred(p.terms))
 	// The model and its derivatives by size, e1 and e2 are these sums of slopes.
 	s := shape.Mean()
 	mix := [4][4]float64{{1}, {0, shape.XX / 2, shape.XY, shape.YY / 2}, {0, s / 2, 0, -s / 2}, {0, 0, s, 0}}
@@ -97,20 +89,24 @@ func (p *patch) fit(profile mixture.Profile, start form, psf mixture.Mixture) tr
 			s.a[i][i] += damping / (best.flux * best.flux)
 		}
 		x, ok := s.solve(4)
-		enough := 0.03 + 3e-6*best.gain // near the rounding of float32 sums
-		if !ok || x[1]*s.b[1]+x[2]*s.b[2]+x[3]*s.b[3] < enough {
+		if !ok {
 			break
 		}
 		scale := 1 / max(best.flux, math.Abs(x[1]), 2*math.Hypot(x[2], x[3]))
-		f := form{best.form.size + scale*x[1], best.form.e1 + scale*x[2], best.form.e2 + scale*x[3]}
-		next := p.try(profile, f.bounded(largest), psf)
+		f := form{best.form.size + scale*x[1], best.form.e1 + scale*x[2], best.form.e2 + scale*x[3]}.bounded(largest)
+		// A last small step is taken on trust.
+		if promise := x[1]*s.b[1] + x[2]*s.b[2] + x[3]*s.b[3]; promise < 0.3+3e-6*best.gain {
+			best.form, best.gain = f, best.gain+promise
+			break
+		}
+		next := p.try(profile, f, psf)
 		change := next.gain - best.gain
 		if change > 0 {
 			best = next
 		} else {
 			damping = 8*damping + 0.005*best.gain
 		}
-		if math.Abs(change) < enough {
+		if math.Abs(change) < 0.1+3e-6*best.gain { // near the rounding of float32 sums
 			break
 		}
 	}

@@ -158,6 +158,7 @@ func (s *Scene) fitShape(o *Object, first bool) {
 // and keeps the better.
 func (s *Scene) fitProfiles(o *Object, star mixture.Cov) {
 	p := s.patch
+	p.faint = o.seen.sn < 12
 	var terms [4]mixture.Term
 	psf := s.Bands[s.ref].PSF.At(terms[:0], o.X, o.Y)
 	p.soften(p.render(append(p.terms[:0], mixture.Term{Flux: 1, Cov: o.seen.cov}), len(p.data)), o.seen.flux)

@@ -86,8 +86,10 @@ type patch struct {
 	holes        []hole
 	// others is the light of the neighbours, or is empty.
 	others []float32
+	// faint says that rough models will do for fitting the object's shape.
+	faint bool
 
-	box [4 * coreReach * coreReach]float32 // a copy of the central pixels
+	box [4*coreReach*coreReach + lanes.Block]float32 // the central pixels, less the sky
 
 	model, fitWeight, scratch []float32
 	slopes                    [4][]float32
@@ -117,7 +119,7 @@ func (p *patch) gather(b *Band, x, y, radius float64) {
 	sky, weight := float32(level), float32(1/(p.noise*p.noise))
 	margin := int(p.reach[n-1])
 	cutout.Fetch(f, p.x0-margin, p.y0-margin, 2*margin+1, 2*margin+1)
-	if p.x0 >= margin && p.y0 >= margin && p.x0+margin < f.Width && p.y0+margin < f.Height && !p.masked(margin) {
+	if p.x0 > margin && p.y0 > margin && p.x0+margin+lanes.Block < f.Width && p.y0+margin+1 < f.Height && !p.masked(margin) {
 		p.readPlain(margin, sky, weight)
 	} else {
 		for i := range n {
@@ -143,19 +145,23 @@ func (p *patch) masked(margin int) bool {
 // unmasked, and leaves to that only those that look amiss.
 func (p *patch) readPlain(margin int, sky, skyWeight float32) {
 	b, f := p.band, p.band.Frame
-	// Rows a power of two apart compete for the cache, so the core is copied first.
 	centre, core := p.y0*f.Width+p.x0, min(margin, coreReach)
-	for y := -core; y < min(core+1, coreReach); y++ {
-		copy(p.box[(y+coreReach)*2*coreReach+coreReach-core:][:min(2*core+1, 2*coreReach)], f.Pixels[centre+y*f.Width-core:])
-	}
 	bright, variance := float32(6*p.noise), float32(p.noise*p.noise)
-	data, weights := p.data, p.weight[:len(p.data)]
-	for i, inBox := range p.inBox[:len(data)] {
-		var sound bool
-		if uint(inBox) < uint(len(p.box)) {
-			v := p.box[inBox] - sky
-			data[i], weights[i] = v, skyWeight
-			sound = v*v < bright*bright || v > 0 && v < b.saturation && lanes.IsData(v) && !b.tooSharp(p.x0+int(p.left[i]), p.y0+int(p.top[i]), sky, bright)
+	side := min(2*core+1, 2*coreReach)
+	ordinary := lanes.CopyOrdinary(
+		p.box[(coreReach-core)*(2*coreReach+1):], f.Pixels[centre-(core+1)*(f.Width+1):], 2*coreReach, f.Width, lanes.Padded(side), side,
+		lanes.Bounds{Sky: sky, Largest: b.saturation, Bright: bright, Sharpest: b.sharpest})
+	data, weights, from := p.data, p.weight[:len(p.data)], 0
+	if ordinary && f.InvVar == nil {
+		from = min(len(data), p.singles)
+		for i, inBox := range p.inBox[:from] {
+			data[i], weights[i] = p.box[inBox], skyWeight
+		}
+	}
+	for i := from; i < len(data); i++ {
+		sound := ordinary
+		if inBox := p.inBox[i]; inBox >= 0 {
+			data[i], weights[i] = p.box[inBox], skyWeight
 		} else {
 			side, at := int(p.side[i]), centre+int(p.top[i])*f.Width+int(p.left[i])
 			var sum, squares float32
@@ -283,7 +289,18 @@ func (p *patch) subtractOthers() {
 func (p *patch) render(m mixture.Mixture, n int) []float32 {
 	model := p.model[:n]
 	clear(model)
-	p.kernel = m.Kernel(p.kernel[:0], 1)
-	lanes.AddGaussians(model, p.x, p.y, float32(p.cx), float32(p.cy), p.kernel)
+	lanes.AddGaussians(model, p.x, p.y, float32(p.cx), float32(p.cy), p.centred(m))
 	return model
+}
+
+// centred returns the kernel of a model about the object, in which each term
+// ends at four deviations.
+func (p *patch) centred(m mixture.Mixture) []lanes.Gaussian {
+	p.kernel = m.Kernel(p.kernel[:0], 1)
+	offset := math.Sqrt(p.cx*p.cx + p.cy*p.cy)
+	for i := range m {
+		major, _ := m[i].Cov.Eigen()
+		p.kernel[i].Points = p.count(4*math.Sqrt(major) + offset)
+	}
+	return p.kernel
 }

@@ -19,7 +19,14 @@ func (p *Pool[T]) Get(n int) []T {
 	if s := p.Spare(n); s != nil {
 		return s
 	}
-	return make([]T, n)
+	return New[T](n)
+}
+
+// New is make for a slice that may be large.
+func New[T any](n int) []T {
+	s := make([]T, n)
+	wantHugePages(s)
+	return s
 }
 
 // Spare is Get, but gives nil where that would allocate.

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package reuse
+
+func wantHugePages[T any]([]T) {}
