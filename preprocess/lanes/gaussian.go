@@ -1,9 +1,6 @@
 package lanes
 
-import (
-	"cmp"
-	"math"
-)
+import "math"
 
 // Gaussian is the function 2^Peak·exp(-(XX·x² + 2·XY·x·y + YY·y²)/2).
 type Gaussian struct {
@@ -23,7 +20,12 @@ const (
 )
 
 // reached returns how many of n points it reaches.
-func (g *Gaussian) reached(n int) int { return min(cmp.Or(g.Points, n), n) }
+func (g *Gaussian) reached(n int) int {
+	if g.Points == 0 {
+		return n
+	}
+	return min(g.Points, n)
+}
 
 func (g *Gaussian) at(x, y float32) float32 {
 	e := g.Peak + toPower*((g.XX*x+2*g.XY*y)*x+g.YY*y*y)

@@ -52,16 +52,6 @@ func Convolve(dst, src []float32, stride int, taps []float32) {
 	}
 }
 
-// Max returns the largest of the values, which must not be NaN, or -Inf if
-// there are none.
-func Max(values []float32) float32 {
-	top, done := maxWide(values)
-	for _, v := range values[done:] {
-		top = max(top, v)
-	}
-	return top
-}
-
 // AddScaled adds factor·src[i] to each dst[i].
 func AddScaled(dst, src []float32, factor float32) {
 	for i := addScaledWide(dst, src, factor); i < len(dst); i++ {
@@ -81,27 +71,6 @@ func AddNoisy(dst, light, deviates []float32, variance, perUnit float32) {
 	for i := addNoisyWide(dst, light, deviates, variance, perUnit); i < len(dst); i++ {
 		dst[i] = light[i] + deviates[i]*float32(math.Sqrt(float64(variance+light[i]*perUnit)))
 	}
-}
-
-// Clipped returns the number, sum and sum of squares of the differences from
-// centre that are smaller than limit. NaN is never counted.
-func Clipped(values []float32, centre, limit float32) (n, sum, squares float64) {
-	n, sum, squares, done := clippedWide(values, centre, limit)
-	for _, v := range values[done:] {
-		if d := v - centre; d > -limit && d < limit {
-			n, sum, squares = n+1, sum+float64(d), squares+float64(d*d)
-		}
-	}
-	return n, sum, squares
-}
-
-// Dot returns the sum of a[i]·b[i]·c[i].
-func Dot(a, b, c []float32) float64 {
-	sum, done := dotWide(a, b, c)
-	for i := done; i < len(a); i++ {
-		sum += float64(a[i] * b[i] * c[i])
-	}
-	return sum
 }
 
 // Multiply sets dst[i] = a[i]·b[i].
@@ -126,20 +95,6 @@ func FirstAbove(values []float32, limit float32) int {
 		i++
 	}
 	return i
-}
-
-// Products returns the weighted sums of the products of four series with each
-// other, and with data, over the length of data.
-func Products(series *[4][]float32, data, weight []float32) (mutual [4][4]float64, withData [4]float64) {
-	for i := productsWide(&mutual, &withData, series, data, weight); i < len(data); i++ {
-		for j, u := range series {
-			withData[j] += float64(u[i] * weight[i] * data[i])
-			for k, v := range series {
-				mutual[j][k] += float64(u[i] * weight[i] * v[i])
-			}
-		}
-	}
-	return mutual, withData
 }
 
 // Fetch reads a box of values into the cache: the given number of rows, stride

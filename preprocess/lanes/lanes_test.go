@@ -74,7 +74,19 @@ func TestReductionsFollowTheirFormulas(t *testing.T) {
 		if got, want := FirstAbove(a, 1.09), slices.IndexFunc(append(a, 2), func(v float32) bool { return v > 1.09 }); got != want {
 			t.Errorf("FirstAbove of %d = %d, want %d", n, got, want)
 		}
+		if norm, sum := Match(a, b, c); !near(norm, Dot(a, b, a)) || !near(sum, dot) {
+			t.Errorf("Match of %d = %g, %g", n, norm, sum)
+		}
 		series := [4][]float32{a, b, c, slices.Repeat([]float32{-2}, n)}
+		var moments [6]float64
+		for i := range n {
+			for k, power := range [...]float32{1, a[i], b[i], a[i] * a[i], a[i] * b[i], b[i] * b[i]} {
+				moments[k] += float64(-2 * c[i] * b[i] * power)
+			}
+		}
+		if got := Moments(series[3], c, b, a, b); !slices.EqualFunc(got[:], moments[:], near) {
+			t.Errorf("Moments of %d = %g, want %g", n, got, moments)
+		}
 		mutual, withData := Products(&series, b, c)
 		for k := range 16 {
 			if u, v := series[k/4], series[k%4]; !near(mutual[k/4][k%4], Dot(u, v, c)) || !near(withData[k/4], Dot(u, b, c)) {
@@ -130,7 +142,7 @@ func TestOneOddPixelIsNoticed(t *testing.T) {
 			}
 		}
 	}
-	_, vectors := maxWide(make([]float32, Block))
+	vectors := maxWide(new(partial), make([]float32, Block))
 	ordinary := CopyOrdinary(dst, slices.Repeat([]float32{60}, stride*(rows+2)), width, stride, width, rows, bounds)
 	if vectors > 0 && (!ordinary || slices.Min(dst) != 50 || slices.Max(dst) != 50) {
 		t.Errorf("even light gave %v and %v", ordinary, dst)

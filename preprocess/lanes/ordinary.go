@@ -17,5 +17,7 @@ type Bounds struct {
 // since the caller's own path for odd pixels is then as quick.
 func CopyOrdinary(dst, src []float32, pitch, stride, width, rows int, b Bounds) bool {
 	b.Largest = min(b.Largest, largest)
-	return copyOrdinaryWide(dst, src, pitch, stride, width, rows, &b)
+	var count partial
+	copyOrdinaryWide(&count, dst, src, pitch, stride, width, rows, &b)
+	return count.total() == float64(width*rows)
 }

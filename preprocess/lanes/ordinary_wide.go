@@ -4,7 +4,7 @@ package lanes
 
 import "simd"
 
-func copyOrdinaryWide(dst, src []float32, pitch, stride, width, rows int, b *Bounds) bool {
+func copyOrdinaryWide(count *partial, dst, src []float32, pitch, stride, width, rows int, b *Bounds) {
 	sky, top, bright := simd.BroadcastFloat32s(b.Sky), simd.BroadcastFloat32s(b.Largest), simd.BroadcastFloat32s(b.Bright)
 	slack, one := simd.BroadcastFloat32s(2*b.Sky-b.Bright), simd.BroadcastFloat32s(1)
 	perStraight, perDiagonal := simd.BroadcastFloat32s(2*b.Sharpest), simd.BroadcastFloat32s(2*b.Sharpest*b.Sharpest)
@@ -23,7 +23,6 @@ func copyOrdinaryWide(dst, src []float32, pitch, stride, width, rows int, b *Bou
 			ordinary = ordinary.Add(one.Masked(v.Abs().Less(top)).Sub(one.Masked(sharp.And(v.Greater(bright)))))
 		}
 	}
-	count := total(ordinary)
+	ordinary.Store(count[:])
 	Settle()
-	return count == float64(width*rows)
 }

@@ -17,15 +17,15 @@ func fromBigEndianWide(dst []float32, src []byte) (done int) {
 
 func skipWithinWide(values []float32, limit float32) (done int) {
 	const stretch = 16 * Block // between looks at the result
+	var words [Block / 2]uint64
 	bound := simd.BroadcastFloat32s(limit)
 	for n := bound.Len(); done+stretch <= len(values); done += stretch {
 		var found simd.Int32s
 		for part := values[done : done+stretch]; len(part) >= n; part = part[n:] {
 			found = found.Or(simd.LoadFloat32s(part).Abs().GreaterEqual(bound).ToInt32s())
 		}
-		var words [Block / 2]uint64
 		found.ToBits().ReshapeToUint64s().Store(words[:])
-		if words != [Block / 2]uint64{} {
+		if words[0]|words[1]|words[2]|words[3]|words[4]|words[5]|words[6]|words[7] != 0 {
 			break
 		}
 	}

@@ -2,10 +2,7 @@
 
 package lanes
 
-import (
-	"math"
-	"simd"
-)
+import "simd"
 
 var ramp = [Block]float32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
 
@@ -94,24 +91,6 @@ func convolveFewWide(dst, src []float32, stride int, taps []float32) (done int) 
 	return done
 }
 
-func maxWide(values []float32) (top float32, done int) {
-	top = float32(math.Inf(-1))
-	tops := simd.BroadcastFloat32s(top)
-	n := tops.Len()
-	for ; done+n <= len(values); done += n {
-		tops = tops.Max(simd.LoadFloat32s(values[done : done+n]))
-	}
-	var parts [Block]float32
-	tops.Store(parts[:])
-	Settle()
-	for _, v := range parts[:n] {
-		if v > top {
-			top = v
-		}
-	}
-	return top, done
-}
-
 func addScaledWide(dst, src []float32, factor float32) (done int) {
 	f := simd.BroadcastFloat32s(factor)
 	for n := f.Len(); done+n <= len(dst); done += n {
@@ -132,13 +111,6 @@ func scaleWide(values []float32, factor float32) (done int) {
 	return done
 }
 
-func total(v simd.Float32s) float64 {
-	var p [Block]float32
-	v.Store(p[:])
-	return float64((p[0] + p[1] + (p[2] + p[3])) + (p[4] + p[5] + (p[6] + p[7])) +
-		((p[8] + p[9] + (p[10] + p[11])) + (p[12] + p[13] + (p[14] + p[15]))))
-}
-
 func addNoisyWide(dst, light, deviates []float32, variance, perUnit float32) (done int) {
 	sky, slope := simd.BroadcastFloat32s(variance), simd.BroadcastFloat32s(perUnit)
 	for n := sky.Len(); done+n <= len(dst); done += n {
@@ -147,31 +119,6 @@ func addNoisyWide(dst, light, deviates []float32, variance, perUnit float32) (do
 	}
 	Settle()
 	return done
-}
-
-func clippedWide(values []float32, centre, limit float32) (count, sum, squares float64, done int) {
-	mid, bound, one := simd.BroadcastFloat32s(centre), simd.BroadcastFloat32s(limit), simd.BroadcastFloat32s(1)
-	var s0, s1, s2 simd.Float32s
-	for n := mid.Len(); done+n <= len(values); done += n {
-		d := simd.LoadFloat32s(values[done : done+n]).Sub(mid)
-		keep := d.Abs().Less(bound)
-		d = d.Masked(keep)
-		s0, s1, s2 = s0.Add(one.Masked(keep)), s1.Add(d), d.MulAdd(d, s2)
-	}
-	count, sum, squares = total(s0), total(s1), total(s2)
-	Settle()
-	return count, sum, squares, done
-}
-
-func dotWide(a, b, c []float32) (sum float64, done int) {
-	var s simd.Float32s
-	b, c = b[:len(a)], c[:len(a)]
-	for n := s.Len(); done+n <= len(a); done += n {
-		s = s.Add(simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Mul(simd.LoadFloat32s(c[done : done+n])))
-	}
-	sum = total(s)
-	Settle()
-	return sum, done
 }
 
 func multiplyWide(dst, a, b []float32) (done int) {
@@ -202,28 +149,6 @@ func skipBelowWide(values []float32, limit float32) (done int) {
 			break
 		}
 	}
-	Settle()
-	return done
-}
-
-func productsWide(mutual *[4][4]float64, withData *[4]float64, series *[4][]float32, data, weight []float32) (done int) {
-	var aa, ab, ac, ad, bb, bc, bd, cc, cd, dd, ya, yb, yc, yd simd.Float32s
-	for n := aa.Len(); done+n <= len(data); done += n {
-		a, b := simd.LoadFloat32s(series[0][done:]), simd.LoadFloat32s(series[1][done:])
-		c, d := simd.LoadFloat32s(series[2][done:]), simd.LoadFloat32s(series[3][done:])
-		y, w := simd.LoadFloat32s(data[done:]), simd.LoadFloat32s(weight[done:])
-		wa, wb, wc, wd := w.Mul(a), w.Mul(b), w.Mul(c), w.Mul(d)
-		aa, ab, ac, ad, ya = wa.MulAdd(a, aa), wa.MulAdd(b, ab), wa.MulAdd(c, ac), wa.MulAdd(d, ad), wa.MulAdd(y, ya)
-		bb, bc, bd, yb = wb.MulAdd(b, bb), wb.MulAdd(c, bc), wb.MulAdd(d, bd), wb.MulAdd(y, yb)
-		cc, cd, yc = wc.MulAdd(c, cc), wc.MulAdd(d, cd), wc.MulAdd(y, yc)
-		dd, yd = wd.MulAdd(d, dd), wd.MulAdd(y, yd)
-	}
-	*withData = [4]float64{total(ya), total(yb), total(yc), total(yd)}
-	m := mutual
-	m[0] = [4]float64{total(aa), total(ab), total(ac), total(ad)}
-	m[1] = [4]float64{m[0][1], total(bb), total(bc), total(bd)}
-	m[2] = [4]float64{m[0][2], m[1][2], total(cc), total(cd)}
-	m[3] = [4]float64{m[0][3], m[1][3], m[2][3], total(dd)}
 	Settle()
 	return done
 }

@@ -123,11 +123,11 @@ func (p *patch) soften(model []float32, flux float64) {
 
 // plainFlux returns the amplitude of a model, weighted by the sky noise alone.
 func (p *patch) plainFlux(model []float32) (flux, err float64) {
-	norm := lanes.Dot(model, p.weight, model)
+	norm, sum := lanes.Match(model, p.weight, p.data)
 	if !(norm > 0) {
 		return math.NaN(), math.NaN()
 	}
-	return lanes.Dot(model, p.weight, p.data) / norm, 1 / math.Sqrt(norm)
+	return sum / norm, 1 / math.Sqrt(norm)
 }
 
 // amplitude is the flux of a model of fixed form.
@@ -145,8 +145,8 @@ func (p *patch) amplitude(model []float32) amplitude {
 		return amplitude{flux: rough, err: rough}
 	}
 	p.soften(model, rough)
-	norm := lanes.Dot(model, p.fitWeight, model)
-	a := amplitude{flux: lanes.Dot(model, p.fitWeight, p.data) / norm}
+	norm, sum := lanes.Match(model, p.fitWeight, p.data)
+	a := amplitude{flux: sum / norm}
 	if len(p.others) > 0 {
 		a.overlap = lanes.Dot(model, p.fitWeight, p.others) / norm
 	}

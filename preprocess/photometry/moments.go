@@ -63,14 +63,9 @@ func (p *patch) adapt(cov mixture.Cov, roam float64) (m moments, ok bool) {
 // weigh returns the sum, centre and covariance of light under the window and
 // the weights.
 func (p *patch) weigh(window, light []float32) (sum, x, y float64, cov mixture.Cov) {
-	w := p.scratch[:len(window)]
-	lanes.Multiply(w, window, p.weight)
-	sum = lanes.Dot(window, p.weight, light)
-	x, y = lanes.Dot(w, light, p.x)/sum, lanes.Dot(w, light, p.y)/sum
-	lanes.Multiply(w, w, light)
-	return sum, x, y, mixture.Cov{
-		XX: lanes.Dot(w, p.x, p.x)/sum - x*x, XY: lanes.Dot(w, p.x, p.y)/sum - x*y, YY: lanes.Dot(w, p.y, p.y)/sum - y*y,
-	}
+	m := lanes.Moments(window, p.weight, light, p.x, p.y)
+	sum, x, y = m[0], m[1]/m[0], m[2]/m[0]
+	return sum, x, y, mixture.Cov{XX: m[3]/sum - x*x, XY: m[4]/sum - x*y, YY: m[5]/sum - y*y}
 }
 
 // system is a small set of normal equations, of which the lower triangle is used.
