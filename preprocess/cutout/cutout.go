@@ -35,7 +35,9 @@ type View struct {
 }
 
 const (
-	taps = 6 // of the Lanczos-3 kernel
+	taps = lanes.Taps // of the Lanczos-3 kernel
+	// before is the number of taps before the pixel that a position lies in.
+	before = taps/2 - 1
 	// pitch is the length of a row in the work arrays: room for the kernel's
 	// overhang, rounded up to whole vectors.
 	pitch = 80
@@ -132,43 +134,31 @@ func (w *workspace) shift(plane []float32, v View) {
 	x0, kx := lanczos(v.Place.X - Centre)
 	y0, ky := lanczos(v.Place.Y - Centre)
 	v.read(w.window[:rows*pitch], x0, y0, pitch)
-	lanes.Convolve(w.half[:Side*pitch], w.window[:], pitch, ky[:])
-	lanes.Convolve(plane, w.half[:], 1, kx[:])
+	lanes.Convolve(w.half[:Side*pitch], w.window[:], pitch, ky)
+	lanes.Convolve(plane, w.half[:], 1, kx)
 }
 
 // warp resamples a view that is turned, flipped or scaled.
 func (w *workspace) warp(plane []float32, v View) {
 	reach := int(v.reach()) + 2
-	side := 2*reach + 1
+	side := lanes.Padded(2*reach + 3) // with room for the kernels' zeros
 	left, top := int(v.Place.X)-reach, int(v.Place.Y)-reach
-	w.patch = resize(w.patch, side*side)
+	w.patch = resize(w.patch, side*(2*reach+1))
 	v.read(w.patch, left, top, side)
-	area := float32(math.Abs(v.Place.Det()))
+	lanes.Scale(w.patch, float32(math.Abs(v.Place.Det())))
 	for j := range Side {
-		for i := range Side {
-			x, y := v.Place.Apply(float64(i)-Centre, float64(j)-Centre)
-			x0, kx := lanczos(x)
-			y0, ky := lanczos(y)
-			var sum float32
-			for k, weight := range ky {
-				p := (*[taps]float32)(w.patch[(y0-top+k)*side+x0-left:])
-				sum += weight * (p[0]*kx[0] + p[1]*kx[1] + p[2]*kx[2] + p[3]*kx[3] + p[4]*kx[4] + p[5]*kx[5])
-			}
-			plane[j*pitch+i] = area * sum
-		}
+		x, y := v.Place.Apply(-Centre, float64(j)-Centre)
+		lanes.Resample(plane[j*pitch:][:Side], w.patch, side, x-float64(left+before), y-float64(top+before), v.Place.XX, v.Place.YX, &kernels)
 	}
 }
 
-// phases is the number of tabulated kernels in one pixel.
-const phases = 512
-
-var kernels = func() (table [phases][taps]float32) {
+var kernels = func() (table lanes.Kernels) {
 	for phase := range table {
 		var weights [taps]float64
 		var sum float64
 		for k := range weights {
 			weights[k] = 1
-			if t := math.Pi * (float64(k-taps/2+1) - float64(phase)/phases); t != 0 {
+			if t := math.Pi * (float64(k-before) - float64(phase)/lanes.Phases); t != 0 {
 				weights[k] = 3 * math.Sin(t) * math.Sin(t/3) / (t * t)
 			}
 			sum += weights[k]
@@ -181,8 +171,8 @@ var kernels = func() (table [phases][taps]float32) {
 }()
 
 // lanczos returns the first pixel and the weights that interpolate at x.
-func lanczos(x float64) (first int, weights *[taps]float32) {
-	n := int(math.Floor(x*phases + 0.5))
-	phase := n & (phases - 1)
-	return (n-phase)/phases - taps/2 + 1, &kernels[phase]
+func lanczos(x float64) (first int, weights []float32) {
+	n := int(math.Floor(x*lanes.Phases + 0.5))
+	phase := n & (lanes.Phases - 1)
+	return (n-phase)/lanes.Phases - before, kernels[phase][:taps]
 }

@@ -7,9 +7,9 @@ type Gaussian struct {
 	Peak, XX, XY, YY float32
 	// Growth is the derivative of the covariance by a shape S, for ShapeSlopes.
 	Growth float32
-	// Points, if not zero, is the number of leading points that it reaches: a
-	// multiple of Block. It is taken to be zero at the rest.
-	Points int
+	// If To is not zero, it is taken to be zero but at the points From to To-1.
+	// Both are multiples of Block.
+	From, To int
 }
 
 const (
@@ -19,12 +19,12 @@ const (
 	toPower     = -math.Log2E / 2
 )
 
-// reached returns how many of n points it reaches.
-func (g *Gaussian) reached(n int) int {
-	if g.Points == 0 {
+// end returns where it ends, among n points.
+func (g *Gaussian) end(n int) int {
+	if g.To == 0 {
 		return n
 	}
-	return min(g.Points, n)
+	return min(g.To, n)
 }
 
 func (g *Gaussian) at(x, y float32) float32 {
@@ -40,7 +40,7 @@ func (g *Gaussian) at(x, y float32) float32 {
 func AddGaussians(dst, x, y []float32, cx, cy float32, terms []Gaussian) {
 	done := addGaussiansWide(dst, x, y, cx, cy, terms)
 	for k := 0; k < len(terms) && done < len(dst); k++ {
-		for i := done; i < terms[k].reached(len(dst)); i++ {
+		for i := max(done, terms[k].From); i < terms[k].end(len(dst)); i++ {
 			dst[i] += terms[k].at(x[i]-cx, y[i]-cy)
 		}
 	}
@@ -57,7 +57,7 @@ func ShapeSlopes(dst *[4][]float32, x, y []float32, cx, cy float32, terms []Gaus
 	done := shapeSlopesWide(dst, x, y, cx, cy, terms)
 	for k := range terms {
 		g := &terms[k]
-		for i := done; i < g.reached(len(x)); i++ {
+		for i := max(done, g.From); i < g.end(len(x)); i++ {
 			dx, dy := x[i]-cx, y[i]-cy
 			v := g.at(dx, dy)
 			ux, uy := g.XX*dx+g.XY*dy, g.XY*dx+g.YY*dy

@@ -21,9 +21,9 @@ func addGaussiansWide(dst, x, y []float32, cx, cy float32, terms []Gaussian) (do
 	for term := range terms {
 		g := &terms[term]
 		xx, xy, yy := simd.BroadcastFloat32s(g.XX).Mul(k), simd.BroadcastFloat32s(g.XY).Mul(k.Add(k)), simd.BroadcastFloat32s(g.YY).Mul(k)
-		peak, end := simd.BroadcastFloat32s(g.Peak), g.reached(len(dst))
+		peak, end := simd.BroadcastFloat32s(g.Peak), g.end(len(dst))
 		dst, x, y := dst[:end:end], x[:end:end], y[:end:end]
-		for i := 0; i+n <= end; i += n {
+		for i := g.From; i+n <= end; i += n {
 			dx, dy := simd.LoadFloat32s(x[i:i+n]).Sub(x0), simd.LoadFloat32s(y[i:i+n]).Sub(y0)
 			e := dx.MulAdd(xx, dy.Mul(xy)).MulAdd(dx, dy.Mul(yy).MulAdd(dy, peak)).Max(lowest)
 			t := e.Add(round)
@@ -46,10 +46,10 @@ func shapeSlopesWide(dst *[4][]float32, x, y []float32, cx, cy float32, terms []
 		g := &terms[term]
 		// With the matrix negated, each slope is two multiply-adds.
 		xx, xy, yy := simd.BroadcastFloat32s(g.XX).Neg(), simd.BroadcastFloat32s(g.XY).Neg(), simd.BroadcastFloat32s(g.YY).Neg()
-		peak, growth, end := simd.BroadcastFloat32s(g.Peak), simd.BroadcastFloat32s(g.Growth), g.reached(len(x))
+		peak, growth, end := simd.BroadcastFloat32s(g.Peak), simd.BroadcastFloat32s(g.Growth), g.end(len(x))
 		x, y := x[:end:end], y[:end:end]
 		m, a, b, c := dst[0][:end:end], dst[1][:end:end], dst[2][:end:end], dst[3][:end:end]
-		for i := 0; i+n <= end; i += n {
+		for i := g.From; i+n <= end; i += n {
 			dx, dy := simd.LoadFloat32s(x[i:i+n]).Sub(x0), simd.LoadFloat32s(y[i:i+n]).Sub(y0)
 			ux, uy := dx.MulAdd(xx, dy.Mul(xy)), dy.MulAdd(yy, dx.Mul(xy))
 			e := dx.MulAdd(ux, uy.Mul(dy)).MulAdd(k, peak).Max(lowest)

@@ -113,6 +113,29 @@ func TestShortKernelsAgreeWithTheirSums(t *testing.T) {
 	})
 }
 
+func TestResampleWeighsTheSquareAtEachStep(t *testing.T) {
+	const stride, x, y, dx, dy = 40, 1.25, 20.5, 0.875, -0.625
+	rng, kernels := rand.New(rand.NewPCG(1, 2)), new(Kernels)
+	src, dst := make([]float32, stride*30), make([]float32, 21)
+	for i := range src {
+		src[i] = rng.Float32()
+	}
+	for i := range Phases * Taps {
+		kernels[i/Taps][i%Taps] = rng.Float32()
+	}
+	Resample(dst, src, stride, x, y, dx, dy, kernels)
+	for i, got := range dst {
+		u, v := int((x+dx*float64(i))*Phases), int((y+dy*float64(i))*Phases)
+		var want float64
+		for k := range Taps * Taps {
+			want += float64(kernels[u%Phases][k%Taps] * kernels[v%Phases][k/Taps] * src[(v/Phases+k/Taps)*stride+u/Phases+k%Taps])
+		}
+		if !near(float64(got), want) {
+			t.Errorf("value %d is %g, want %g", i, got, want)
+		}
+	}
+}
+
 func TestInterleaveWritesEachValueAndNoMore(t *testing.T) {
 	for count := 1; count <= 9; count++ {
 		for _, n := range []int{0, 5, 8, 21, 72} {
@@ -149,14 +172,14 @@ func TestOneOddPixelIsNoticed(t *testing.T) {
 	}
 }
 
-func TestAGaussianEndsAtItsPoints(t *testing.T) {
+func TestAGaussianKeepsToItsPoints(t *testing.T) {
 	zero, sum := make([]float32, 2*Block+3), make([]float32, 2*Block+3)
 	slopes := [4][]float32{slices.Clone(zero), slices.Clone(zero), slices.Clone(zero), slices.Clone(zero)}
-	terms := []Gaussian{{Peak: 1, Points: Block}, {}}
+	terms := []Gaussian{{Peak: 1, From: Block, To: 2 * Block}, {}}
 	AddGaussians(sum, zero, zero, 0, 0, terms)
 	ShapeSlopes(&slopes, zero, zero, 0, 0, terms)
 	for i, got := range sum {
-		if want := float64(3 - 2*min(i/Block, 1)); math.Abs(float64(got)-want)+math.Abs(float64(slopes[0][i])-want) > 1e-3 {
+		if want := float64(1 + 2*(i/Block%2)); math.Abs(float64(got)-want)+math.Abs(float64(slopes[0][i])-want) > 1e-3 {
 			t.Fatalf("point %d holds %g and %g, want %g", i, got, slopes[0][i], want)
 		}
 	}

@@ -21,8 +21,9 @@ func skipWithinWide(values []float32, limit float32) (done int) {
 	bound := simd.BroadcastFloat32s(limit)
 	for n := bound.Len(); done+stretch <= len(values); done += stretch {
 		var found simd.Int32s
-		for part := values[done : done+stretch]; len(part) >= n; part = part[n:] {
-			found = found.Or(simd.LoadFloat32s(part).Abs().GreaterEqual(bound).ToInt32s())
+		for at := done; at < done+stretch; at += 2 * n {
+			v := values[at : at+2*n]
+			found = found.Or(simd.LoadFloat32s(v).Abs().GreaterEqual(bound).Or(simd.LoadFloat32s(values[at+n : at+2*n]).Abs().GreaterEqual(bound)).ToInt32s())
 		}
 		found.ToBits().ReshapeToUint64s().Store(words[:])
 		if words[0]|words[1]|words[2]|words[3]|words[4]|words[5]|words[6]|words[7] != 0 {

@@ -141,10 +141,11 @@ func reweightWide(dst, weight, model, softening []float32, linear float32) (done
 }
 
 func skipBelowWide(values []float32, limit float32) (done int) {
-	bound := simd.BroadcastFloat32s(limit)
 	var words [Block / 2]uint64
-	for n := bound.Len(); done+n <= len(values); done += n {
-		simd.LoadFloat32s(values[done : done+n]).Greater(bound).ToInt32s().ToBits().ReshapeToUint64s().Store(words[:])
+	bound := simd.BroadcastFloat32s(limit)
+	for n := bound.Len(); done+2*n <= len(values); done += 2 * n {
+		v := values[done : done+2*n]
+		simd.LoadFloat32s(v).Greater(bound).Or(simd.LoadFloat32s(v[n:]).Greater(bound)).ToInt32s().ToBits().ReshapeToUint64s().Store(words[:])
 		if words[0]|words[1]|words[2]|words[3]|words[4]|words[5]|words[6]|words[7] != 0 {
 			break
 		}

@@ -90,3 +90,8 @@ func (l *layout) count(radius float64) int {
 	}
 	return l.within[max(int(math.Ceil(radius)), 2)]
 }
+
+// inside returns a number of cells, in whole vectors, that all lie within a radius.
+func (l *layout) inside(radius float64) int {
+	return max(l.within[min(max(int(radius), 0), maxRadius)]-lanes.Block, 0)
+}

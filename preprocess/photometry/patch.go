@@ -79,7 +79,8 @@ type patch struct {
 	// object's offset from it.
 	x0, y0 int
 	cx, cy float64
-	noise  float64
+	// noiseOctave is the logarithm of noise, to base 2.
+	noise, noiseOctave float64
 	// data is the mean light of each cell, less the sky and the neighbours, and
 	// weight its inverse variance without the object: zero for a hole.
 	data, weight []float32
@@ -115,6 +116,7 @@ func (p *patch) gather(b *Band, x, y, radius float64) {
 	p.cx, p.cy = x-float64(p.x0), y-float64(p.y0)
 	p.data, p.weight, p.others, p.holes = p.data[:n], p.weight[:n], p.others[:0], p.holes[:0]
 	p.noise = b.Sky.NoiseAt(x, y)
+	p.noiseOctave = math.Log2(p.noise)
 	level, slopeX, slopeY := b.Sky.At(float64(p.x0), float64(p.y0))
 	sky, weight := float32(level), float32(1/(p.noise*p.noise))
 	margin := int(p.reach[n-1])
@@ -252,28 +254,35 @@ func (p *patch) shrink(radius float64) {
 	p.holes = slices.DeleteFunc(p.holes, func(h hole) bool { return h.cell >= n })
 }
 
-// addOther adds a neighbour at the pixel (x, y) to others, leaving out the
-// terms that are below a hundredth of the noise all over the patch.
+// addOther adds a neighbour at the pixel (x, y) to others. Each term goes only
+// on the ring of cells in which it can be above a 256th of the noise.
 func (p *patch) addOther(m mixture.Mixture, flux, x, y float64) {
+	const octaves = 8
 	n := len(p.data)
 	x, y = x-float64(p.x0), y-float64(p.y0)
-	gap := max(math.Sqrt(x*x+y*y)-float64(p.radius[n-1]), 0)
-	for len(m) > 0 {
-		major, minor := m[0].Cov.Eigen()
-		if q := gap * gap / (2 * major); q < 25 && flux*m[0].Flux*math.Exp(-q) > 0.02*math.Pi*p.noise*math.Sqrt(major*minor) {
-			break
-		}
+	distance, edge := math.Sqrt(x*x+y*y), float64(p.radius[n-1])
+	// The narrow terms, which come first, seldom come near.
+	for gap := max(distance-edge, 0); len(m) > 0 && gap*gap > 100*m[0].Cov.Mean(); {
 		m = m[1:]
 	}
-	if len(m) == 0 {
+	p.kernel = m.Kernel(p.kernel[:0], flux)
+	kept := p.kernel[:0]
+	for i, g := range p.kernel {
+		major, _ := m[i].Cov.Eigen()
+		above := float64(g.Peak) - p.noiseOctave + octaves
+		if reach := math.Sqrt(2 * math.Ln2 * major * above); distance-reach < edge {
+			g.From, g.To = p.inside(distance-reach), p.count(distance+reach)
+			kept = append(kept, g)
+		}
+	}
+	if len(kept) == 0 {
 		return
 	}
 	if len(p.others) == 0 {
 		p.others = p.others[:n]
 		clear(p.others)
 	}
-	p.kernel = m.Kernel(p.kernel[:0], flux)
-	lanes.AddGaussians(p.others, p.x, p.y, float32(x), float32(y), p.kernel)
+	lanes.AddGaussians(p.others, p.x, p.y, float32(x), float32(y), kept)
 }
 
 // subtractOthers takes the neighbours out of the data, and lowers the weights
@@ -300,7 +309,7 @@ func (p *patch) centred(m mixture.Mixture) []lanes.Gaussian {
 	offset := math.Sqrt(p.cx*p.cx + p.cy*p.cy)
 	for i := range m {
 		major, _ := m[i].Cov.Eigen()
-		p.kernel[i].Points = p.count(4*math.Sqrt(major) + offset)
+		p.kernel[i].To = p.count(4*math.Sqrt(major) + offset)
 	}
 	return p.kernel
 }
