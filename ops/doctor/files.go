@@ -51,6 +51,10 @@ func readable(path string) error {
 func (e *exam) bucket(ctx context.Context, store *fetch.Store, source string) {
 	const mend = "check the bucket's name, s3_endpoint, s3_region and the keys; the daemon needs s3:GetObject, and this check and backfills s3:ListBucket"
 	for uri, err := range store.List(ctx, source) {
+		if err != nil && strings.HasSuffix(err.Error(), "AccessDenied") { // to list: reading may still be allowed
+			e.warn(err.Error(), mend)
+			return
+		}
 		if e.failed(err, mend) {
 			return
 		}
