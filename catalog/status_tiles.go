@@ -89,10 +89,10 @@ type GalaxyStatus struct {
 // the brightest in a band first.
 func (db *DB) TileGalaxies(ctx context.Context, t TileStatus, band string, offset, limit int) ([]GalaxyStatus, error) {
 	return list[GalaxyStatus](ctx, db.pool, `
-		SELECT object_id, ra, "dec", coalesce(mag[(SELECT array_position(slots, $3) FROM internal.surveys WHERE survey = $2)], 'NaN') AS shown,
+		SELECT object_id, ra, "dec", coalesce((internal.mags(o))[(SELECT array_position(slots, $3) FROM internal.surveys WHERE survey = $2)], 'NaN') AS shown,
 			coalesce(z_phot, 'NaN'), coalesce(z_err, 'NaN'), coalesce(z_baseline, 'NaN'), coalesce(z_spec, 'NaN'),
 			z_quantiles, public.quantile_levels(), flags, good
-		FROM internal.observations WHERE tile_id = $1 ORDER BY good DESC, shown, observation_id OFFSET $4 LIMIT $5`,
+		FROM internal.observations o WHERE tile_id = $1 ORDER BY good DESC, shown, observation_id OFFSET $4 LIMIT $5`,
 		t.ID, t.Survey, band, offset, limit)
 }
 

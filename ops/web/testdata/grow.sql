@@ -10,9 +10,9 @@ LATERAL (SELECT now() - n * interval '57.6 s', CASE WHEN n > :tiles * 0.9 THEN '
 WHERE kind = 'tile';
 
 INSERT INTO internal.observations (observation_id, tile_id, object_id, ra, "dec", zone, healpix, penalty, seeing, model_id,
-                                   z_phot, z_err, z_baseline, best, good, mag, mag_err, z_quantiles, flags)
+                                   z_phot, z_err, z_baseline, best, good, mag_u, mag_g, mag_r, mag_i, mag_z, z_quantiles, flags, retracted, survey, tile)
 SELECT gen_random_uuid(), t.tile_id, nextval('internal.object_ids'), t.ra, t."dec", internal.zone(t."dec"), healpix, penalty, o.seeing, o.model_id,
-       z_phot, z_err, z_baseline, best, good, mag, mag_err, z_quantiles, o.flags
+       z_phot, z_err, z_baseline, best, good, mag_u, mag_g, mag_r, mag_i, mag_z, z_quantiles, o.flags, false, t.survey, t.name
 FROM (SELECT * FROM internal.tiles WHERE state = 'done' AND name LIKE 'tile-%' ORDER BY finished_at DESC LIMIT 5000) t, internal.observations o;
 
 VACUUM ANALYZE;
