@@ -72,3 +72,18 @@ func (db *DB) ModelHistory(ctx context.Context, limit int) ([]ModelEvent, error)
 	return list[ModelEvent](ctx, db.pool, `SELECT decided_at, model, decision, reason FROM public.model_decisions
 		ORDER BY decided_at DESC LIMIT $1`, limit)
 }
+
+// LastRetraining is how the latest retraining of one scope ended.
+type LastRetraining struct{ Kind, Scope, Outcome string }
+
+// LastRetrainings returns one for each scope that has had any.
+func (db *DB) LastRetrainings(ctx context.Context) ([]LastRetraining, error) {
+	return list[LastRetraining](ctx, db.pool, `SELECT DISTINCT ON (kind, scope) kind, scope, outcome
+		FROM internal.retrainings ORDER BY kind, scope, retraining_id DESC`)
+}
+
+// HeldBatches counts the batches of labels that wait for an operator.
+func (db *DB) HeldBatches(ctx context.Context) (n int, err error) {
+	err = db.pool.QueryRow(ctx, `SELECT count(*) FROM internal.label_batches WHERE state = 'held'`).Scan(&n)
+	return n, err
+}

@@ -30,6 +30,7 @@ type Monitor struct {
 	db        atomic.Pointer[catalog.DB]
 	consumers atomic.Pointer[[]*kafka.Consumer]
 	draining  atomic.Bool
+	drift     Cached[[]catalog.Drift]
 }
 
 // New returns the monitor of a daemon that has so many workers on a device.

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -179,4 +180,34 @@ func TestTheLedgerIsReported(t *testing.T) {
 	if strings.Contains(w.await(`lookup_up{lookup="ledger"} 0`), "ledger_rows") {
 		t.Error("the ledger is reported though its query fails")
 	}
+}
+
+// trouble gives the catalog 600 galaxies with a g-r of 2, a failed retraining and held labels.
+func (w *watched) trouble() {
+	for _, statement := range []string{
+		`INSERT INTO internal.tiles (kind, survey, name, state, objects) VALUES ('tile', 'sdss', 'red', 'done', 600)`,
+		`INSERT INTO internal.observations (observation_id, tile_id, object_id, ra, "dec", healpix, penalty, zone, best, good,
+			retracted, survey, tile, flags, mag_g, mag_r)
+		SELECT gen_random_uuid(), tile_id, n, 0, 0, 0, 0, 1800, true, true, false, survey, name, '{}', 19.5, 17.5
+		FROM internal.tiles, generate_series(1, objects) n`,
+		`INSERT INTO internal.retrainings (kind, scope, started_at, outcome, reason)
+		VALUES ('photoz', 'sdss', now(), 'promoted', ''), ('photoz', 'sdss', now(), 'failed', ''),
+		       ('lensing', 'deep', now(), 'failed', ''), ('lensing', 'deep', now(), 'rejected', '')`,
+		`INSERT INTO internal.label_batches (name, scope, state) VALUES ('a', 'sdss', 'held'), ('b', 'sdss', 'accepted')`,
+	} {
+		testbed.Exec(w, w.database, statement)
+	}
+}
+
+func TestTroubleWithModelsIsReported(t *testing.T) {
+	t.Parallel()
+	w := watch(t)
+	w.connect()
+	w.trouble()
+	drift := func(column string) string {
+		return fmt.Sprintf(`drift_%s{quantity="g-r",survey="sdss"} %g`, column,
+			testbed.Value[float64](t, w.database, `SELECT `+column+` FROM drift_now WHERE quantity = 'g-r' AND drifting`))
+	}
+	w.await(`drift_value{quantity="g-r",survey="sdss"} 2`, drift("signal"), drift("expected"), "held_label_batches 1",
+		`retraining_failed{kind="photoz",scope="sdss"} 1`, `retraining_failed{kind="lensing",scope="deep"} 0`)
 }

@@ -102,6 +102,7 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	t.Parallel()
 	w := watch(t)
 	w.connect()
+	w.trouble()
 	w.consume()
 	w.Observe(pipeline.Outcome{Kind: catalog.KindTile, Priority: catalog.Live, State: catalog.Done, Stages: pipeline.Stages{"fetch": time.Second}})
 	scraped := w.await(all(t, "`nightshift_(\\w+)`", read(t, manual))...)

@@ -81,7 +81,7 @@ func (s *state) Collect(metrics chan<- prometheus.Metric) {
 	answered := out.gauge("nightshift_lookup_up", "Whether the query behind some metrics answers.", "lookup")
 	var lookups sync.WaitGroup
 	for name, collect := range map[string]func(context.Context, scrape) error{
-		"ledger": s.collectLedger, "losses": s.collectLosses, "models": s.collectModels,
+		"ledger": s.collectLedger, "losses": s.collectLosses, "models": s.collectModels, "drift": s.collectDrift,
 	} {
 		lookups.Go(func() {
 			err := collect(ctx, out)

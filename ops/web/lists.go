@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	"nightshift/catalog"
@@ -37,26 +36,4 @@ func (*site) tiles(ctx context.Context, db *catalog.DB, r *http.Request) (_ any,
 		err = problem{http.StatusBadRequest, "show must be scored, failed, pending or maps."}
 	}
 	return l, err
-}
-
-type registry struct {
-	Models  []catalog.Model
-	History []catalog.ModelEvent
-}
-
-func (*site) models(ctx context.Context, db *catalog.DB, _ *http.Request) (any, error) {
-	all, err := db.Models(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var champions, others []catalog.Model
-	for _, m := range slices.Backward(all) {
-		if m.Champion {
-			champions = append(champions, m)
-		} else if len(others) < listLimit {
-			others = append(others, m)
-		}
-	}
-	history, err := db.ModelHistory(ctx, listLimit)
-	return registry{append(champions, others...), history}, err
 }

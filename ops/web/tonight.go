@@ -66,6 +66,7 @@ type summary struct {
 	Latest, Failures  []catalog.TileStatus
 	Map               *cosmology
 	History           []catalog.ModelEvent
+	Drift             drift
 }
 
 func (s *site) tonight(ctx context.Context, db *catalog.DB, _ *http.Request) (any, error) {
@@ -76,6 +77,7 @@ func (s *site) tonight(ctx context.Context, db *catalog.DB, _ *http.Request) (an
 				return nil, err
 			}
 		}
+		sum.Drift = s.drift(ctx)
 		return sum, nil
 	})
 }

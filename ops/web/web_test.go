@@ -62,7 +62,8 @@ func TestStatusPage(t *testing.T) {
 	v.galaxies = testbed.Value[int](t, v.database, `SELECT count(*) FROM galaxies`)
 	v.pages = []string{
 		"/", "/tiles", "/tiles?show=failed", "/tiles?show=pending", "/tiles?show=maps", "/tiles?name=" + url.QueryEscape(markup),
-		"/tile" + v.tile, "/tile" + v.kappa, "/tile" + v.failed, "/models",
+		"/tile" + v.tile, "/tile" + v.kappa, "/tile" + v.failed,
+		"/models?name=" + testbed.Value[string](t, v.database, `SELECT model FROM galaxies LIMIT 1`),
 	}
 	v.await(t, "/", http.StatusOK, `id="scored">2<`)
 	v.await(t, "/", http.StatusOK, "&lt;img id=x&gt;&#34;&#39;&amp;amp;</p>")
@@ -103,7 +104,7 @@ func (v visited) badRequests(t *testing.T) {
 	for path, want := range map[string]int{
 		"/nothing": 404, "/tile": 404, "/tile?id=999": 404, "/tile?id=x": 404, "/tile" + v.tile + "&page=0": 404, "/tile" + v.tile + "&page=99": 404,
 		"/thumbnails" + v.kappa: 404, "/thumbnails" + v.failed: 404, "/assets/": 404, "/pages/tile.html": 404,
-		"/tiles?show=all": 400, "/tiles?name=%00%ff": 200,
+		"/models?name=%00": 404, "/tiles?show=all": 400, "/tiles?name=%00%ff": 200,
 	} {
 		if status, body := v.get(t, path); status != want {
 			t.Errorf("%s gives %d, want %d: %s", path, status, want, body)
@@ -168,6 +169,10 @@ func (v visited) details(t *testing.T, b *browser) {
 	b.await(t, `location.search.endsWith("page=2") && document.querySelector("#thumbnails[data-settled][hidden]")`)
 	b.wantDrawn(t, ".cards li", min(v.galaxies-48, 48))
 
+	b.do(t, chromedp.Click(chromedp.CSS("td a.name")))
+	b.await(t, `location.hash`)
+	b.want(t, "#card pre", markup)
+
 	b.do(t, chromedp.Navigate(v.url+"/tiles"), chromedp.SendKeys(chromedp.CSS("input"), "<scr\r"))
 	b.await(t, `location.search`)
 	b.want(t, "td .name", markup)
@@ -186,6 +191,8 @@ func (v visited) everyPage(t *testing.T, b *browser) {
 	}
 }
 
+// outages takes away Postgres, and then the daemon, which comes back to find
+// the files gone and the galaxies red.
 func (v visited) outages(t *testing.T, b *browser) {
 	// The page asks again as soon as it is looked at.
 	refreshed := func(condition string) {
@@ -200,9 +207,16 @@ func (v visited) outages(t *testing.T, b *browser) {
 	v.stop()
 	refreshed(`!document.querySelector("#stale").hidden`)
 	testenv.Must(t, os.RemoveAll(v.dir))
+	testbed.Exec(t, v.database, `INSERT INTO internal.observations
+			(observation_id, tile_id, object_id, ra, "dec", healpix, penalty, zone, best, good, retracted, survey, tile, flags, mag_g, mag_r)
+		SELECT gen_random_uuid(), tile_id, object_id, ra, "dec", healpix, 0, zone, false, false, false, survey, tile, '{}', 19.5, 17.5
+		FROM internal.observations, generate_series(1, 10)`)
 	v.start(t)
-	refreshed(`document.querySelector("#stale").hidden && document.querySelector("#scored")`)
+	refreshed(`document.querySelector("#stale").hidden && document.querySelector(".drift")`)
+	b.do(t, chromedp.Click(chromedp.CSS(".drift a")))
+	b.await(t, `/g-r\d+2\.000/.test(document.querySelector("#drift")?.textContent)`)
 
+	testbed.Exec(t, v.database, `UPDATE internal.tiles SET revision = revision + 1`) // which the browser has no thumbnails of
 	b.do(t, chromedp.Navigate(v.url+"/tile"+v.tile))
 	b.await(t, `!document.querySelector("#thumbnails").hidden`)
 	b.want(t, "#thumbnails", ".fits: 404 Not Found")
