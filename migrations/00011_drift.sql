@@ -21,9 +21,9 @@ DECLARE
 BEGIN
     RETURN QUERY
     WITH sample AS MATERIALIZED (
-        SELECT o.* FROM unnest(tiles) tile, LATERAL (
+        SELECT o.* FROM unnest(tiles) wanted (id), LATERAL (
             SELECT internal.mags(o) AS mag, seeing, z_phot FROM internal.observations o
-            WHERE tile_id = tile AND penalty < 10 AND (internal.mags(o))[reference] BETWEEN brightest AND faintest
+            WHERE tile_id = wanted.id AND penalty < 10 AND (internal.mags(o))[reference] BETWEEN brightest AND faintest
               AND NOT flags @> '{outside_colour_cuts}' OFFSET 0) o
         LIMIT most)
     SELECT q.name, v.* FROM (

@@ -45,13 +45,16 @@ func (c *Cluster) Positions(ctx context.Context, lane Lane) ([]Position, error) 
 		return nil, fmt.Errorf("offsets of %s: %w", lane.Topic, err)
 	}
 	group, err := c.client.OffsetFetch(ctx, &kafka.OffsetFetchRequest{GroupID: lane.Group, Topics: map[string][]int{lane.Topic: ids}})
-	if err == nil {
+	if err == nil && !errors.Is(group.Error, kafka.GroupIdNotFound) { // some brokers' word for a new group
 		err = group.Error
 	}
 	if err != nil {
 		return nil, fmt.Errorf("offsets of group %s: %w", lane.Group, err)
 	}
 	committed := map[int]int64{}
+	for _, id := range ids {
+		committed[id] = -1
+	}
 	for _, p := range group.Topics[lane.Topic] {
 		committed[p.Partition], err = p.CommittedOffset, errors.Join(err, p.Error)
 	}

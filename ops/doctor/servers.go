@@ -14,8 +14,8 @@ import (
 	"nightshift/catalog"
 )
 
-// leastPostgres is the first version with BEGIN ATOMIC and date_bin.
-const leastPostgres = 14
+// leastPostgres is the first version in which a reader cannot create tables in public.
+const leastPostgres = 15
 
 func (e *exam) broker(ctx context.Context) {
 	cluster, err := e.settings.Cluster()
@@ -61,7 +61,7 @@ func mendKafka(err error) string {
 	case errors.Is(err, kafka.TopicAuthorizationFailed), errors.Is(err, kafka.GroupAuthorizationFailed):
 		return "grant the user Read and Describe on the topic and the group, and on both with -backfill"
 	case plain, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return "the broker hung up: make kafka_tls and kafka_sasl match its listener"
+		return "the broker hung up: make kafka_tls and kafka_sasl match its listener, and check kafka_user and kafka_password"
 	}
 	return "start Kafka, or correct brokers; this machine must also reach each broker's advertised.listeners"
 }

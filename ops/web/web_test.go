@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"fmt"
+	"image"
 	"image/png"
 	"net/http"
 	"net/http/httptest"
@@ -120,6 +121,16 @@ func (v visited) badRequests(t *testing.T) {
 	}
 }
 
+// brightness returns the mean green of the pixels within reach of a point.
+func brightness(picture image.Image, at image.Point, reach int) (mean float64) {
+	side := 2*reach + 1
+	for i := range side * side {
+		_, green, _, _ := picture.At(at.X-reach+i%side, at.Y-reach+i/side).RGBA()
+		mean += float64(green) / float64(side*side)
+	}
+	return mean
+}
+
 func (v visited) thumbnails(t *testing.T) {
 	sheet, err := png.Decode(strings.NewReader(v.await(t, "/thumbnails"+v.tile, http.StatusOK, "PNG")))
 	testenv.Must(t, err)
@@ -128,10 +139,11 @@ func (v visited) thumbnails(t *testing.T) {
 	}
 	coloured := 0
 	for i := range 48 {
-		red, green, blue, _ := sheet.At(i*cutout.Side+cutout.Side/2, cutout.Side/2).RGBA()
-		if green < 0x5000 {
-			t.Errorf("thumbnail %d has no galaxy at its centre", i)
+		centre := image.Pt(i*cutout.Side+cutout.Side/2, cutout.Side/2)
+		if core, whole := brightness(sheet, centre, 1), brightness(sheet, centre, cutout.Side/2-1); core < 1.5*whole {
+			t.Errorf("thumbnail %d has no galaxy at its centre: %.0f against %.0f", i, core, whole)
 		}
+		red, _, blue, _ := sheet.At(centre.X, centre.Y).RGBA()
 		if max(red, blue)-min(red, blue) > 0x1000 {
 			coloured++
 		}
@@ -151,7 +163,10 @@ func (v visited) tonight(t *testing.T, b *browser) {
 	good := testbed.Value[string](t, v.database, `SELECT count(*)::text FROM galaxies WHERE good`)
 	b.want(t, "#nz td.n", good, good)
 	b.wantDrawn(t, "#cosmology .area.cnn, #cosmology .area.power_spectrum", 4)
-	b.want(t, "#cosmology td:last-child", testbed.Column[string](t, v.database, `SELECT round(s8::numeric, 3)::text FROM cosmology ORDER BY method`)...)
+	b.want(t, "#cosmology .s8", testbed.Column[string](t, v.database, `SELECT round(s8::numeric, 3)::text FROM cosmology ORDER BY method`)...)
+	if clipped := b.eval[[]string](t, `[...document.querySelectorAll("section")].filter(s => s.scrollWidth > s.clientWidth).map(s => s.id)`); len(clipped) > 0 {
+		t.Errorf("the panels %q are too narrow", clipped)
+	}
 	b.want(t, "#history p", markup, markup)
 	b.want(t, "#failures .name", "/named", "=1+1")
 	b.want(t, "#failures .cause", "frame-r-<b id=x>.fits", "404 Not Found")
@@ -219,6 +234,6 @@ func (v visited) outages(t *testing.T, b *browser) {
 	testbed.Exec(t, v.database, `UPDATE internal.tiles SET revision = revision + 1`) // which the browser has no thumbnails of
 	b.do(t, chromedp.Navigate(v.url+"/tile"+v.tile))
 	b.await(t, `!document.querySelector("#thumbnails").hidden`)
-	b.want(t, "#thumbnails", ".fits: 404 Not Found")
+	b.want(t, "#thumbnails", "404 Not Found")
 	b.wantDrawn(t, ".cards li", 48)
 }
