@@ -134,11 +134,12 @@ func Decode(file []byte) (*Bundle, error) {
 		return nil, fmt.Errorf("not a model bundle, or a damaged one: %w", err)
 	}
 	var head manifest
-	if err := json.Unmarshal(parts[manifestPart], &head); err != nil || head.Format < 1 {
-		return nil, errors.New("not a model bundle: it has no valid " + manifestPart)
-	}
-	if head.Format > Format {
+	// The version comes first: a later manifest may have other types.
+	if err = json.Unmarshal(parts[manifestPart], &head); head.Format > Format {
 		return nil, fmt.Errorf("the bundle has format %d and this program reads up to %d: upgrade nightshift", head.Format, Format)
+	}
+	if err != nil || head.Format < 1 || len(head.SHA256) == 0 {
+		return nil, errors.New("not a model bundle: it has no valid " + manifestPart)
 	}
 	b := New(head.Kind, head.Scope)
 	for name, sum := range head.SHA256 {
