@@ -1,10 +1,8 @@
 package retrain_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,9 +64,7 @@ func realGalaxies(t *testing.T, name string, first, end int) []galaxy {
 			g := galaxy{source.New(5), row.Float("redshift")}
 			g.ID, g.RA, g.Dec, g.EBV = fmt.Sprint(i+1), 150+float64(i%100)/40, float64(i/100)/40, 0
 			for b, band := range sdss.BandNames() {
-				if g.Mag[b] = row.Float(band); math.IsNaN(g.Mag[b]) {
-					g.Mag[b] = row.Float("dered_" + band)
-				}
+				g.Mag[b] = row.Float(band)
 			}
 			galaxies = append(galaxies, g)
 		}
@@ -89,12 +85,12 @@ var models sync.Map
 // trainedOn returns a model of the first rows of the sample blue.
 func trainedOn(t *testing.T, rows int) *bundle.Bundle {
 	t.Helper()
+	t.Setenv(xgb.LibraryVariable, testenv.Tool(t, "xgboost/lib/libxgboost.so"))
 	b, ok := models.Load(rows)
 	if !ok {
-		testenv.XGBoost(t)
 		var err error
 		b, err = photoz.Train(t.Context(), cpu(), sampleOf(realGalaxies(t, "blue-train", 0, rows)),
-			photoz.Options{Profile: sdss, Fraction: quick, Baseline: photoz.Baseline{Params: xgb.Params{Trees: 40, Rate: 0.15}}})
+			photoz.Options{Profile: sdss, Fraction: quick, Baseline: photoz.Baseline{Params: xgb.Params{Trees: 40, LearningRate: 0.15}}})
 		must(t, err)
 		models.Store(rows, b)
 	}
@@ -205,7 +201,7 @@ func (s *site) work(tile string, model *pipeline.Redshifts, galaxies []galaxy) {
 	must(s, err)
 	observations, err := model.Observe(sdss, sampleOf(galaxies).Sources, nil)
 	must(s, err)
-	must(s, s.db.WriteTile(context.WithoutCancel(s.Context()), claim, &catalog.TileResult{Survey: sdss, Model: model.Name, Observations: observations, Night: &s.night}))
+	must(s, s.db.WriteTile(s.Context(), claim, &catalog.TileResult{Survey: sdss, Model: model.Name, Observations: observations, Night: &s.night}))
 }
 
 func (s *site) write(name, text string) string {
