@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/gomlx/compute"
@@ -121,16 +120,13 @@ func TestBadLabelsNeverMakeTheChampionWorse(t *testing.T) {
 	}
 }
 
-// faulty is a backend that, once told to, reads NaN where it is given numbers.
-type faulty struct {
-	compute.Backend
-	broken atomic.Bool
-}
+// faulty is a backend that reads NaN for the weights of a training batch's rows.
+type faulty struct{ compute.Backend }
 
 func (*faulty) HasSharedBuffers() bool { return false }
 
 func (f *faulty) BufferFromFlatData(device compute.DeviceNum, flat any, shape shapes.Shape) (compute.Buffer, error) {
-	if values, ok := flat.([]float32); ok && f.broken.Load() {
+	if values, ok := flat.([]float32); ok && slices.Equal(shape.Dimensions, []int{256}) {
 		flat = slices.Repeat([]float32{float32(math.NaN())}, len(values))
 	}
 	return f.Backend.BufferFromFlatData(device, flat, shape)
@@ -161,8 +157,7 @@ func TestARunThatGoesWrongLeavesTheChampion(t *testing.T) {
 		wantEqual(t, "retrained models", s.count("models WHERE origin = 'retrain'"), 0)
 	}
 
-	be := &faulty{Backend: cpu()}
-	wantFailure(s.trainer(be, func(stage string) { be.broken.Store(stage == training) }).Run(t.Context(), bundle.Photoz), "diverged")
+	wantFailure(s.trainer(&faulty{cpu()}, func(string) {}).Run(t.Context(), bundle.Photoz), "diverged")
 	wantEqual(t, "recorded failures", s.count("retrainings WHERE outcome = 'failed' AND reason LIKE '%diverged%'"), 1)
 
 	ctx, interrupt := context.WithCancel(t.Context())

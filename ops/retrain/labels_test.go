@@ -96,5 +96,6 @@ func TestBadLabelsCannotHide(t *testing.T) {
 	wantText(t, stdout, "Batch 7 is held")
 
 	wantText(t, s.label(galaxies[500:]), "Batch 8 is accepted")
-	wantEqual(t, "wrong redshifts shown", s.count("galaxies WHERE source_id > $1 AND z_spec > z_phot + 0.12", sound+500), 0)
+	wantEqual(t, "true redshifts shown", s.count("galaxies WHERE z_spec = ($1::real[])[source_id::int - $2]",
+		sampleOf(galaxies[500:]).Redshifts, sound+500), 500)
 }
