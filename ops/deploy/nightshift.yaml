@@ -62,3 +62,12 @@
 # listen: 127.0.0.1:8642
 # log_level: info
 # log_format: text
+
+## Retraining
+
+## When the daemon retrains, as in a crontab; by default never.
+# retrain_schedule: "0 14 * * *"
+## The share of the training schedule that a challenger gets.
+# retrain_fraction: 1
+## Keep the champion's XGBoost model, so that libxgboost is not needed.
+# retrain_keep_baseline: false

@@ -44,7 +44,9 @@ func TestTheWalkThrough(t *testing.T) {
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
 		script.Write(block[1])
 	}
-	wantText(t, "the output", shell(t, script.String()+"test -s galaxies.parquet"), "promoted")
+	out := shell(t, script.String()+"test -s galaxies.parquet")
+	wantText(t, "the output", out, "was promoted")
+	wantText(t, "the new model's card", out, "Cutouts: used where there are any; they add")
 }
 
 func TestDemoOnSimulatedData(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 // The limits of agreement, in each bin of the champion's z_phot.
 const (
-	// mostShift is the mean change in z_phot, in units of the champion's z_err.
+	// mostShift is the change in the mean of the distributions, in units of the champion's z_err.
 	mostShift = 0.5
 	// mostWidening is the mean log of the ratio of z_err.
 	mostWidening = 0.2
@@ -25,18 +25,22 @@ func (g redshiftGate) agreement(v *Verdict) {
 		return
 	}
 	v.check("keeps the champion's valid range", "share of good galaxies that it flags", len(valid), mean(valid, trial.lost), mostLost)
-	unvouched := slices.DeleteFunc(cutBins(valid, "z_phot", trial.zPhot), func(b bin) bool {
+	bins := cutBins(valid, "z_phot", trial.zPhot)
+	// A champion knows the mean of a bin only as well as its few galaxies there told it.
+	doubt := 3 * math.Sqrt(float64(len(bins))/float64(g.taught))
+	unvouched := slices.DeleteFunc(bins, func(b bin) bool {
 		return len(only(g.trusted, func(t trial) bool { return t.zPhot() >= b.low && t.zPhot() <= b.high })) >= fewestInBin
 	})
 	if len(unvouched) == 0 {
 		return
 	}
+	soundSoFar := v.passed()
 	for _, m := range []struct {
 		measure string
 		limit   float64
 		of      func([]trial) float64
 	}{
-		{"mean shift in units of z_err", mostShift, func(t []trial) float64 { return math.Abs(mean(t, trial.shift)) }},
+		{"mean shift in units of z_err", mostShift + doubt, func(t []trial) float64 { return math.Abs(mean(t, trial.shift)) }},
 		{"probability outside the champion's 99.6% intervals", mostSurprises, func(t []trial) float64 { return mean(t, trial.surprise) }},
 		{"mean log ratio of z_err", mostWidening, func(t []trial) float64 { return mean(t, trial.widening) }},
 	} {
@@ -48,6 +52,9 @@ func (g redshiftGate) agreement(v *Verdict) {
 		}
 		v.check("agrees with the champion at "+worst.name, m.measure, len(worst.trials), largest, m.limit)
 	}
+	if soundSoFar && !v.passed() {
+		v.Notes = append(v.Notes, "The labels and the champion disagree. If the labels are right, freeze some of them with nightshift labels trust or labels import --trusted.")
+	}
 }
 
 func (t trial) lost() float64 {
@@ -57,7 +64,16 @@ func (t trial) lost() float64 {
 	return 1
 }
 
-func (t trial) shift() float64 { return (t.new.ZPhot - t.old.ZPhot) / t.old.ZErr }
+// shift compares means. Peaks would not do: as a skewed distribution sharpens, its peak moves toward its mean.
+func (t trial) shift() (shift float64) {
+	for z, weight := range nodes(t.new) {
+		shift += weight * z
+	}
+	for z, weight := range nodes(t.old) {
+		shift -= weight * z
+	}
+	return shift / t.old.ZErr
+}
 
 func (t trial) widening() float64 { return math.Log(t.new.ZErr / t.old.ZErr) }
 

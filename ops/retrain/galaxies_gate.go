@@ -17,8 +17,9 @@ import (
 type redshiftGate struct {
 	profile          *survey.Profile
 	holdout, trusted []trial
-	// drawn is nil if there is no champion.
-	drawn []trial
+	// drawn is nil if there is no champion, and taught counts the galaxies that the champion was trained on.
+	drawn  []trial
+	taught int
 }
 
 func (g redshiftGate) judge(v *Verdict) {

@@ -50,7 +50,8 @@ func (g *galaxies) judge(ctx context.Context, b *bundle.Bundle) (Verdict, error)
 		if gate.drawn, err = g.draw(ctx, challenger); err != nil {
 			return v, err
 		}
-		if g.champion.Info.Training.Unplaced > 0 {
+		training := g.champion.Info.Training
+		if gate.taught = training.Rows + training.Replayed; training.Unplaced > 0 {
 			v.Notes = append(v.Notes, "Some of the champion's training galaxies have no positions. If any are in the holdout, that favours the champion.")
 		}
 	}

@@ -50,6 +50,10 @@ func (v *Verdict) check(name, measure string, rows int, value, limit float64) {
 	v.Checks = append(v.Checks, Check{name, measure, rows, Number(value), Number(limit), value <= limit})
 }
 
+func (v *Verdict) passed() bool {
+	return !slices.ContainsFunc(v.Checks, func(c Check) bool { return !c.Passed })
+}
+
 // decide reports whether the challenger has won, and why or why not.
 func (v *Verdict) decide() (won bool, reason string) {
 	var failed []string
