@@ -126,7 +126,9 @@ func (e *env) progress() progress.Func {
 		if !finished && now.Sub(shown) < every {
 			return
 		}
-		shown = now
+		if shown = now; finished {
+			current = "" // the stage may come again
+		}
 		line := fmt.Sprintf("%d/%d", done, total)
 		if !finished && done > first {
 			line += ", " + (now.Sub(began) * time.Duration(total-done) / time.Duration(done-first)).Round(time.Second).String() + " left"

@@ -61,7 +61,7 @@ func TestRetrainLearnsALinkPlantedInPixels(t *testing.T) {
 	}
 }
 
-func TestDriftOfAZeroPointInPixels(t *testing.T) {
+func TestRetrainDriftOfAZeroPointInPixels(t *testing.T) {
 	onlyThorough(t)
 	s := newSite(t)
 	address := testbed.Address()

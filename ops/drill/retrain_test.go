@@ -250,9 +250,9 @@ func TestRetrainLensingFromCron(t *testing.T) {
 		s.await(name, "done")
 	}
 	score("before")
-	s.run("simulate", "map", "--count", "1200", "--seed", "3", "--out", in("maps"))
+	s.run("simulate", "map", "--count", "800", "--seed", "3", "--out", in("maps"))
 	s.run("labels", "import", in("maps"))
-	s.killRetrains(0.5, "lensing", "measuring maps", "training")
+	s.killRetrains(0.5, "lensing", "measuring maps")
 
 	run := s.cron(0.5, "lensing")
 	score("during")

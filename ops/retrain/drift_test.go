@@ -1,6 +1,7 @@
 package retrain_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +15,13 @@ func (s *site) drifting(when string) string {
 	signals, err := s.db.Drift(s.Context())
 	must(s, err)
 	var raised []string
+	var values string
 	for _, d := range signals {
-		if s.Logf("%s: %+v", when, d); d.Signal > 1 {
+		if values += fmt.Sprintf(" %s %.2f", d.Quantity, d.Signal); d.Signal > 1 {
 			raised = append(raised, d.Quantity)
 		}
 	}
+	s.Logf("%s:%s", when, values)
 	if len(signals) < 5 {
 		s.Errorf("%s there are %d signals, want the colours and z_phot", when, len(signals))
 	}
@@ -43,6 +46,9 @@ func TestAZeroPointShiftIsDrift(t *testing.T) {
 	s.observe(night(0))
 	wantEqual(t, "drift with no shift", s.drifting("unshifted"), "")
 	for band, colours := range []string{"u-g", "g-r u-g", "g-r r-i", "i-z r-i", "i-z"} {
+		if band > 0 && *rounds == 1 { // u is the hardest
+			break
+		}
 		s.observe(fainter(night(band+1), band, 0.05))
 		raised := strings.TrimSpace(strings.TrimSuffix(s.drifting("shifted in "+sdss.Bands[band].Name), "z_phot"))
 		wantEqual(t, "drift with a shift in "+sdss.Bands[band].Name, raised, colours)

@@ -26,6 +26,13 @@ func (g redshiftGate) judge(v *Verdict) {
 	var oldMisses, newMisses, credible []float64
 	for _, t := range g.holdout {
 		oldMisses, newMisses = append(oldMisses, t.miss(t.old.ZPhot)), append(newMisses, t.miss(t.new.ZPhot))
+	}
+	// Errors are promised for good galaxies alone. A model with few of those answers for all.
+	promised := only(g.holdout, func(t trial) bool { return sure(t.new) })
+	if len(promised) < fewestJudges {
+		promised = g.holdout
+	}
+	for _, t := range promised {
 		credible = append(credible, math.Abs(2*levels.CDF(t.new.Quantiles, t.z)-1))
 	}
 	whole, rival := compare("on the holdout", "CRPS", g.holdout, trial.fairLosses), "the champion"

@@ -19,7 +19,7 @@ import (
 	"nightshift/preprocess/survey"
 )
 
-var rounds = flag.Int("rounds", 1, "sets of rows to try each kind of bad label on, up to 10")
+var rounds = flag.Int("rounds", 1, "sets of rows to try each kind of bad label on, up to 10; above 1, drift is tried in every band")
 
 // The numbers of rows behind a weak and a sound champion.
 const weak, sound = 150, 2000
