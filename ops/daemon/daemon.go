@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"nightshift/catalog"
 	"nightshift/ingest/announce"
@@ -145,11 +144,10 @@ func (d *daemon) serve(ctx context.Context) error {
 	draining, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	workers := river.NewWorkers()
-	river.AddWorker(workers, pipeline.NewWorker(d.work))
+	river.AddWorker(workers, leased[catalog.TileJob]{pipeline.NewWorker(d.work), draining, d.work.DB})
 	queues := &river.Config{
 		Workers:    workers,
 		Queues:     map[string]river.QueueConfig{catalog.TileQueue: {MaxWorkers: d.workers}},
-		Middleware: []rivertype.Middleware{leaseMiddleware(draining, d.work.DB)},
 		JobTimeout: lease, RescueStuckJobsAfter: lease, JobStuckThreshold: 24 * time.Hour,
 		FetchCooldown: river.FetchCooldownMin, FetchPollInterval: 500 * time.Millisecond,
 		// The ledger is the record.

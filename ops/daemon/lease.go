@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"nightshift/catalog"
 	"nightshift/ingest/retry"
@@ -15,18 +14,24 @@ import (
 // which looks every 30 seconds, hands it to another worker.
 const lease = 15 * time.Second
 
-// leaseMiddleware turns River's limit on a job's length into a limit on its
-// silence. A job runs until it is done or until alive ends.
-func leaseMiddleware(alive context.Context, db *catalog.DB) rivertype.Middleware {
-	return river.WorkerMiddlewareFunc(func(ctx context.Context, job *rivertype.JobRow, work func(context.Context) error) error {
-		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		defer cancel()
-		defer context.AfterFunc(alive, cancel)()
-		go func() {
-			for retry.Pause(ctx, lease/5) {
-				_ = db.Heartbeat(ctx, job) // at worst the job runs twice, and one result is refused
-			}
-		}()
-		return work(ctx)
-	})
+// leased turns River's limit on a job's length into a limit on its silence. A
+// job runs until it is done or until alive ends. This cannot be middleware,
+// which runs before River sets the deadline.
+type leased[T river.JobArgs] struct {
+	river.Worker[T]
+	alive context.Context
+	db    *catalog.DB
+}
+
+// Work implements river.Worker.
+func (l leased[T]) Work(ctx context.Context, job *river.Job[T]) error {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(l.alive, cancel)()
+	go func() {
+		for retry.Pause(ctx, lease/5) {
+			_ = l.db.Heartbeat(ctx, job.JobRow) // at worst the job runs twice, and one result is refused
+		}
+	}()
+	return l.Worker.Work(ctx, job)
 }

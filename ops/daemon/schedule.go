@@ -37,16 +37,16 @@ func (nightsJob) Kind() string { return "nights" }
 // schedule adds the periodic jobs to a client's configuration. River's leader
 // queues them, and any daemon works them. They stop when serving ends.
 func (d *daemon) schedule(serving context.Context, c *river.Config) {
-	every(serving, c, river.PeriodicInterval(5*time.Minute), func(ctx context.Context, _ nightsJob) error {
+	d.every(serving, c, river.PeriodicInterval(5*time.Minute), func(ctx context.Context, _ nightsJob) error {
 		return d.work.DB.SummarizeNights(ctx)
 	}, nightsJob{})
 	if d.retrainTimes != nil {
-		every(serving, c, d.retrainTimes, d.retrain, retrainJob{bundle.Photoz}, retrainJob{bundle.Lensing})
+		d.every(serving, c, d.retrainTimes, d.retrain, retrainJob{bundle.Photoz}, retrainJob{bundle.Lensing})
 	}
 }
 
 // every runs jobs of one kind on a schedule, one at a time. None is queued again before it has finished.
-func every[T river.JobArgs](serving context.Context, c *river.Config, times river.PeriodicSchedule, work func(context.Context, T) error, jobs ...T) {
+func (d *daemon) every[T river.JobArgs](serving context.Context, c *river.Config, times river.PeriodicSchedule, work func(context.Context, T) error, jobs ...T) {
 	opts := &river.InsertOpts{Queue: jobs[0].Kind(), MaxAttempts: 3, UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: []rivertype.JobState{
 		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRetryable, rivertype.JobStateRunning, rivertype.JobStateScheduled,
 	}}}
@@ -54,16 +54,14 @@ func every[T river.JobArgs](serving context.Context, c *river.Config, times rive
 	for _, job := range jobs {
 		c.PeriodicJobs = append(c.PeriodicJobs, river.NewPeriodicJob(times, func() (river.JobArgs, *river.InsertOpts) { return job, opts }, nil))
 	}
-	river.AddWorker(c.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(serving, cancel)()
+	worker := river.WorkFunc(func(ctx context.Context, job *river.Job[T]) error {
 		err := work(ctx, job.Args)
 		if err != nil && serving.Err() != nil {
 			return river.JobSnooze(0) // for the next daemon
 		}
 		return err
-	}))
+	})
+	river.AddWorker(c.Workers, leased[T]{worker, serving, d.work.DB})
 }
 
 // retrain runs the command of that name, as cron would. In a process of its

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -95,6 +96,21 @@ func TestTileThatKillsItsWorkerIsParked(t *testing.T) {
 	close(release)
 	s.run("tiles", "retry", "poison")
 	s.await("poison", "done")
+}
+
+func TestSlowTileKeepsItsWorker(t *testing.T) {
+	s := newSite(t)
+	tile := s.simulate(1, 11)[0]
+	release := make(chan struct{})
+	prefix, requests := holdUp(s, release)
+	s.serve()
+	s.publish(tileMessage(tile.Tile, tile.Frames, below(prefix)))
+	testbed.Await(t, "the download", func() bool { return requests.Load() > 0 })
+	time.Sleep(18 * time.Second) // longer than a job's lease
+	close(release)
+	if s.await(tile.Tile, "done"); requests.Load() != 1 {
+		t.Errorf("the tile was begun %d times", requests.Load())
+	}
 }
 
 func TestSIGTERMDrains(t *testing.T) {

@@ -72,11 +72,11 @@ func TestRealFieldsGiveTheRowsOfScore(t *testing.T) {
 
 	catalog := filepath.Join(fields, stripe82, "photoObj-"+stripe82+".fits")
 	s.run("publish", filepath.Join(fields, stripe82), "--catalog", catalog)
-	testbed.Await(t, "the catalogue's rows", func() bool { return s.count("galaxies WHERE source_id LIKE '12376%'") > 0 })
+	testbed.Await(t, "the catalogue's rows", func() bool { return s.count("galaxies WHERE source_id::text LIKE '12376%'") > 0 })
 	listed, err := exec.Command(testenv.Python(t), "-c",
 		"import sys; from astropy.io import fits; print(*fits.getdata(sys.argv[1])['OBJID'])", catalog).Output()
 	must(t, err)
-	ids := testbed.Column[string](t, s.database, "SELECT source_id FROM galaxies WHERE tile = $1 AND z_phot + z_baseline IS NOT NULL", stripe82)
+	ids := testbed.Column[string](t, s.database, "SELECT source_id::text FROM galaxies WHERE tile = $1 AND z_phot + z_baseline IS NOT NULL", stripe82)
 	if objIDs := strings.Fields(string(listed)); len(ids) < 138 || slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(objIDs, id) }) {
 		t.Errorf("these are not the objIDs of the field's galaxies: %v", ids)
 	}
