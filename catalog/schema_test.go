@@ -123,7 +123,7 @@ func TestAnOwnerWritesAndTheReaderReads(t *testing.T) {
 			reader.want(`SELECT current_object_id(object_id) FROM `+schema+`.`+search, "(1)")
 		}
 	}
-	if csv, _, err := reader.export(`SELECT tile, ra FROM galaxies`); csv != "tile,ra\na,150.0\n" && csv != "tile,ra\na,150\n" {
+	if csv, _, err := reader.export(`SELECT tile, source_id FROM galaxies`); csv != "tile,source_id\na,1\n" {
 		t.Errorf("the reader exports %q: %v", csv, err)
 	}
 }

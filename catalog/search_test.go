@@ -19,7 +19,7 @@ import (
 type position struct{ ra, dec float64 }
 
 // awkward holds the poles, RA 0, the edges of zones and of partitions, and a plain place.
-var awkward = []position{{0, 90}, {0, -90}, {0, 0}, {359.9999, 30}, {180, 89.97}, {0.01, -89.9}, {0, 14.45}, {150, 2.025}}
+var awkward = []position{{0, 90}, {0, -90}, {0, 0}, {359.9999, 30}, {180, 89.97}, {0.01, -89.9}, {0.1, 87.99}, {0, 14.45}, {150, 2.025}}
 
 // offset returns the position at a distance from p, in degrees, and a bearing, in radians.
 func (p position) offset(distance, bearing float64) position {
@@ -122,6 +122,15 @@ func TestSearchesEqualBruteForce(t *testing.T) {
 		agree(t, found, all, func(q position) float64 { return radius - p.distance(q) })
 		return len(found)
 	})
+	check("lateral cone", func(t *rapid.T, _ func(string, ...any) []int) int {
+		radius := scale(t, "radius", -4.5, -2)
+		p := all[rapid.IntRange(0, len(all)-1).Draw(t, "galaxy")].offset(radius-1e-8, math.Pi/4*float64(rapid.IntRange(0, 7).Draw(t, "bearing")))
+		// As a column, the position is not known when the search is planned.
+		found := s.column[int](`SELECT source_id FROM unnest($1::float8[], $2::float8[]) m (ra, dec), cone(m.ra, m.dec, $3)`,
+			[]float64{p.ra}, []float64{p.dec}, radius)
+		agree(t, found, all, func(q position) float64 { return radius - p.distance(q) })
+		return len(found)
+	})
 	check("crossmatch", func(t *rapid.T, search func(string, ...any) []int) int {
 		p, arcsec := drawPosition(t), scale(t, "radius", -1, 3)
 		found, nearest := search(`crossmatch($1, $2, $3)`, p.ra, p.dec, arcsec), byDistance(p)[0]
@@ -201,6 +210,7 @@ func TestConeAtThePoleAndAcrossZero(t *testing.T) {
 
 	for call, text := range map[string]string{
 		`cone(0, 91, 1)`: "no cone", `cone(0, 0, -1)`: "no cone", `cone('NaN', 0, 1)`: "no cone", `cone(0, 0, 3600)`: "no cone",
+		`cone(10, 'NaN', 0.001)`: "no cone", `cone(10, 10, 'NaN')`: "no cone", `cone(10, 1e9, 0.001)`: "no cone", `crossmatch(10, 10, -1)`: "no cone",
 		`sky_box(0, 1, 5, 4)`: "no box", `sky_polygon('{0,1}', '{0,1}')`: "three or more", `sky_polygon('{0,120,240}', '{0,0,0}')`: "within 89",
 		`healpix_at(1, 100)`: "power of two",
 	} {
@@ -221,6 +231,7 @@ func TestSearchesUseTheIndex(t *testing.T) {
 		`SELECT * FROM cone(150, 2, 0.05)`,
 		`SELECT * FROM cone(150, 2, 0.05) WHERE good AND mag_r < 20 AND tile = 'wide' ORDER BY object_id LIMIT 5`,
 		`SELECT count(*) FROM mine m, LATERAL cone(m.ra, m.dec, 0.001) g WHERE g.z_phot > 0.1`,
+		`SELECT * FROM mine m, cone(m.ra, m.dec, m.dec / 3600) g`,
 		`SELECT * FROM mine m LEFT JOIN crossmatch(m.ra, m.dec) g ON true`,
 		`SELECT * FROM sky_box(150, 150.1, 2, 2.1) JOIN tiles USING (tile)`,
 		`SELECT * FROM sky_polygon('{150,150.1,150}', '{2,2,2.1}') WHERE good`,

@@ -71,6 +71,26 @@ BEGIN
 END $$;
 -- +goose StatementEnd
 
+-- Most cones of a cross-match lie in one zone, away from the poles and RA 0.
+-- quick_strips finds their strip without the call, which is a third of their time.
+CREATE FUNCTION internal.is_one_strip(ra double precision, "dec" double precision, radius double precision)
+RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN radius BETWEEN 0 AND 0.003 AND abs("dec") < 88 AND abs(ra - 180) < 179.9
+   AND floor(("dec" + (90 - radius - 1e-7)) * 20) = floor(("dec" + (90 + radius + 1e-7)) * 20);
+
+-- +goose StatementBegin
+CREATE FUNCTION internal.quick_strips(ra double precision, "dec" double precision, radius double precision)
+RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision, sure_from double precision, sure_to double precision)
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT internal.zone("dec"), ra - (1.001 * radius + 1e-7) / cos(radians("dec")), ra + (1.001 * radius + 1e-7) / cos(radians("dec")),
+           1::double precision, 0::double precision
+    WHERE internal.is_one_strip(ra, "dec", radius)
+    UNION ALL
+    SELECT * FROM internal.cone_strips(ra, "dec", radius) WHERE NOT internal.is_one_strip(ra, "dec", radius);
+END;
+-- +goose StatementEnd
+
 -- +goose StatementBegin
 CREATE FUNCTION internal.box_strips(ra_min double precision, ra_max double precision, dec_min double precision, dec_max double precision)
 RETURNS TABLE (zone smallint, ra_from double precision, ra_to double precision)
@@ -133,11 +153,14 @@ BEGIN
     CREATE FUNCTION %1$I.cone(ra double precision, "dec" double precision, radius_deg double precision)
     RETURNS SETOF %1$I.galaxies LANGUAGE sql STABLE PARALLEL SAFE
     BEGIN ATOMIC
-        SELECT g.* FROM internal.cone_strips(cone.ra, cone."dec", radius_deg) s,
+        SELECT g.* FROM internal.quick_strips(cone.ra, cone."dec", radius_deg) s,
         LATERAL (
             SELECT * FROM %1$I.galaxies g
             WHERE g.zone = s.zone AND g.ra >= s.ra_from AND g.ra < s.ra_to
-              AND g."dec" BETWEEN cone."dec" - abs(radius_deg) - 1e-9 AND cone."dec" + abs(radius_deg) + 1e-9
+              -- The planner drops whichever of these would not pay for itself. The first
+              -- trims a strip that is far taller than the cone; the second prunes partitions.
+              AND (radius_deg > 0.1 OR g."dec" BETWEEN cone."dec" - (abs(radius_deg) + 1e-9) AND cone."dec" + (abs(radius_deg) + 1e-9))
+              AND (radius_deg <= 0.003 OR g.zone BETWEEN internal.zone(cone."dec" - radius_deg - 1e-9) AND internal.zone(cone."dec" + radius_deg + 1e-9))
             OFFSET 0
         ) g
         WHERE g.ra BETWEEN s.sure_from AND s.sure_to OR public.separation(cone.ra, cone."dec", g.ra, g."dec") <= radius_deg;

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,32 +11,56 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"nightshift/preprocess/sky"
 )
 
 const probes = 100_000
 
-func (b *bench) timeSearches(ctx context.Context) error {
-	random := rand.New(rand.NewPCG(1, uint64(b.rows)))
-	stripes := b.rows / meanTile / cellsInStripe
-	// galaxy draws one at least so many cells from the edge of the survey.
-	galaxy := func(inset int) position {
-		inset = min(inset, (stripes-1)/2)
-		cell := cellGalaxies(inset+random.IntN(max(1, stripes-2*inset)), inset+random.IntN(cellsInStripe-2*inset))
-		g := cell[random.IntN(len(cell))]
-		return position{math.Mod(g.ra+360, 360), g.dec}
-	}
+// copyForPeer gives q3c the same galaxies at its best: in one plain table with
+// no other index and no other observations, in the order of its index.
+func (b *bench) copyForPeer(ctx context.Context) error {
+	began := time.Now()
+	var both errgroup.Group
+	both.Go(func() error {
+		return b.exec(ctx, `DROP TABLE IF EXISTS peer`, `SET work_mem = '256MB'`,
+			`CREATE UNLOGGED TABLE peer AS SELECT * FROM galaxies ORDER BY q3c_ang2ipix(ra, "dec")`, `RESET work_mem`,
+			`VACUUM peer`, `CREATE INDEX ON peer (q3c_ang2ipix(ra, "dec"))`, `ANALYZE peer`)
+	})
+	both.Go(func() (err error) {
+		var second bench
+		if second.conn, err = pgx.ConnectConfig(ctx, b.conn.Config()); err != nil {
+			return err
+		}
+		return errors.Join(second.exec(ctx, `VACUUM ANALYZE internal.observations, internal.tiles`, `CHECKPOINT`), second.conn.Close(ctx))
+	})
+	err := both.Wait()
+	fmt.Printf("copied for q3c and vacuumed in %.0f s\n", time.Since(began).Seconds())
+	return err
+}
+
+// galaxy draws one at least so many cells from the edge of the survey.
+func (b *bench) galaxy(random *rand.Rand, inset int) position {
+	stripes := b.tiles / cellsInStripe
+	inset = min(inset, (stripes-1)/2)
+	cell := cellGalaxies(inset+random.IntN(stripes-2*inset), inset+random.IntN(cellsInStripe-2*inset))
+	g := cell[random.IntN(len(cell))]
+	return position{math.Mod(g.ra+360, 360), g.dec}
+}
+
+func (b *bench) timeCones(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(1, uint64(b.tiles)))
 	fmt.Printf("%-28s %7s %9s %9s %6s   %9s %9s %6s\n", "median ms, warm", "rows", "ours", "q3c", "ratio", "our CPU", "q3c's", "ratio")
 	for _, cone := range []struct {
 		name    string
 		radius  float64
 		samples int
-	}{{`1"`, sky.Arcsecond, 40}, {`10"`, 10 * sky.Arcsecond, 40}, {"1'", 1.0 / 60, 60}, {"10'", 1.0 / 6, 15}, {"1°", 1, 5}} {
+	}{{`1"`, sky.Arcsecond, 40}, {`10"`, 10 * sky.Arcsecond, 40}, {"1'", 1.0 / 60, 60}, {"10'", 1.0 / 6, 15}, {"1°", 1, 9}} {
 		for _, columns := range []string{"*", "ra, dec, z_phot", "count(*)"} {
 			var pairs [][2]string
 			for range cone.samples {
-				g := galaxy(7)
+				g := b.galaxy(random, 7)
 				at := fmt.Sprintf("%.7f, %.7f, %.9f", g.ra, g.dec, cone.radius)
 				pairs = append(pairs, [2]string{
 					"SELECT " + columns + " FROM cone(" + at + ")",
@@ -47,13 +72,17 @@ func (b *bench) timeSearches(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
+}
 
-	// Half of the table has a counterpart. It is in no order.
-	if err := b.exec(ctx, `CREATE TEMPORARY TABLE mine (id integer, ra double precision, "dec" double precision)`); err != nil {
+// timeCrossMatch matches a table in no order, half of which has a counterpart.
+func (b *bench) timeCrossMatch(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(2, uint64(b.tiles)))
+	if err := b.exec(ctx, `DROP TABLE IF EXISTS mine`, `CREATE TEMPORARY TABLE mine (id integer, ra double precision, "dec" double precision)`); err != nil {
 		return err
 	}
 	_, err := b.conn.CopyFrom(ctx, pgx.Identifier{"mine"}, []string{"id", "ra", "dec"}, pgx.CopyFromSlice(probes, func(i int) ([]any, error) {
-		g := galaxy(0)
+		g := b.galaxy(random, 0)
 		return []any{i, g.ra, g.dec + float64(i%2)*0.05}, nil
 	}))
 	if err != nil {
@@ -78,7 +107,7 @@ func (b *bench) timeSearches(ctx context.Context) error {
 }
 
 // race times our query and q3c's of each pair in turns, after one run of both
-// to warm them. It fails unless they find the same number of rows.
+// to warm them. They have to find the same number of rows.
 func (b *bench) race(ctx context.Context, name string, repeats int, pairs ...[2]string) error {
 	var times, cpu [2][]float64
 	pids := []int32{int32(os.Getpid()), int32(b.conn.PgConn().PID())}
@@ -98,8 +127,8 @@ func (b *bench) race(ctx context.Context, name string, repeats int, pairs ...[2]
 					cpu[side] = append(cpu[side], 1000*(cpuTime(pids...)-used).Seconds())
 				}
 			}
-			if found[0] != found[1] {
-				return fmt.Errorf("%s finds %d rows, and q3c %d", pair[0], found[0], found[1])
+			if round == 0 && found[0] != found[1] {
+				b.disagreements = append(b.disagreements, fmt.Errorf("%s finds %d rows, and q3c %d", pair[0], found[0], found[1]))
 			}
 			sizes = append(sizes, float64(found[0]))
 		}

@@ -21,7 +21,7 @@ const (
 	cellsInStripe         = 250
 	west, south           = -20.0, -21.0
 
-	meanTile = 400 // observations
+	meanTile = 426 // observations
 	model    = "sdss-0123456789ab"
 )
 

@@ -12,49 +12,24 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"nightshift/catalog"
-	"nightshift/preprocess/survey"
 )
 
 const writers = 4
 
-// load grows the catalog, and gives q3c the same galaxies at its best: in one
-// plain table, in the order of its index.
-func (b *bench) load(ctx context.Context) error {
-	if err := b.exec(ctx, `CREATE EXTENSION IF NOT EXISTS q3c`, `DROP TABLE IF EXISTS peer`); err != nil {
-		return err
-	}
-	if err := b.db.Migrate(ctx, []*survey.Profile{sdss}, nil); err != nil {
-		return err
-	}
-	if err := b.db.ImportModel(ctx, catalog.NewModel{Name: model, Kind: "photoz", Scope: sdss.Name, Origin: catalog.Imported}, []byte{0}, ""); err != nil {
-		return err
-	}
-	var rows int
-	if err := b.conn.QueryRow(ctx, `SELECT coalesce(sum(objects), 0) FROM tiles`).Scan(&rows); err != nil {
-		return err
-	}
-	for rows < b.rows {
-		s, err := b.write(ctx, min(10*cellsInStripe, (b.rows-rows)/meanTile+1))
+// grow writes whole stripes, about a million rows at a time, until there are
+// size rows. It returns the last two such stints together. Checkpoints and
+// autovacuum run as they would in a night's work.
+func (b *bench) grow(ctx context.Context, size int) (stint, error) {
+	var earlier, last stint
+	for b.rows < size {
+		s, err := b.write(ctx, cellsInStripe*min(10, (size-b.rows)/(meanTile*cellsInStripe)+1))
 		if err != nil {
-			return err
+			return s, err
 		}
-		rows += s.rows
-		fmt.Printf("loaded %d rows: %v\n", rows, s)
+		earlier, last, b.rows, b.tiles = last, s, b.rows+s.rows, b.tiles+s.tiles
+		fmt.Printf("%d rows: %v\n", b.rows, s)
 	}
-	return b.exec(ctx, `SET work_mem = '512MB'`,
-		`CREATE UNLOGGED TABLE peer AS SELECT * FROM galaxies ORDER BY q3c_ang2ipix(ra, "dec")`,
-		`CREATE INDEX ON peer (q3c_ang2ipix(ra, "dec"))`, `VACUUM ANALYZE`)
-}
-
-func (b *bench) timeWriting(ctx context.Context) error {
-	if _, err := b.write(ctx, cellsInStripe); err != nil { // warms the server
-		return err
-	}
-	s, err := b.write(ctx, 3*cellsInStripe)
-	if err == nil {
-		fmt.Printf("writing %d more rows: %v\n", s.rows, s)
-	}
-	return err
+	return stint{earlier.rows + last.rows, earlier.tiles + last.tiles, earlier.took + last.took, earlier.cpu + last.cpu}, nil
 }
 
 // stint is a spell of writing.
@@ -63,9 +38,11 @@ type stint struct {
 	took, cpu   time.Duration
 }
 
+func (s stint) rate(in time.Duration) float64 { return float64(s.rows) / in.Seconds() }
+
 func (s stint) String() string {
 	return fmt.Sprintf("%.0f a second; %.0f a second of CPU, or %.1f ms a tile",
-		float64(s.rows)/s.took.Seconds(), float64(s.rows)/s.cpu.Seconds(), 1000*s.cpu.Seconds()/float64(s.tiles))
+		s.rate(s.took), s.rate(s.cpu), 1000*s.cpu.Seconds()/float64(s.tiles))
 }
 
 // write times writeTiles. Its CPU time is that of this process and of the
@@ -88,13 +65,9 @@ func (b *bench) write(ctx context.Context, tiles int) (s stint, err error) {
 // writeTiles takes the next tiles through the ledger and the writer, as the daemon
 // does. The time includes making them up.
 func (b *bench) writeTiles(ctx context.Context, tiles int) (int, error) {
-	var recorded int
-	if err := b.conn.QueryRow(ctx, `SELECT count(*) FROM internal.tiles`).Scan(&recorded); err != nil {
-		return 0, err
-	}
 	news := make([]catalog.Announcement, tiles)
 	for i := range news {
-		news[i] = catalog.Announcement{Kind: catalog.KindTile, Survey: sdss.Name, Name: tileName(recorded + i), Whole: true, Priority: catalog.Live}
+		news[i] = catalog.Announcement{Kind: catalog.KindTile, Survey: sdss.Name, Name: tileName(b.tiles + i), Whole: true, Priority: catalog.Live}
 	}
 	if err := b.db.Record(ctx, news, time.Hour); err != nil {
 		return 0, err
