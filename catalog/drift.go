@@ -4,19 +4,24 @@ import "context"
 
 // Population describes the galaxies that a redshift model was trained on.
 type Population struct {
+	Rows      int      `json:"rows"`
 	Bands     []string `json:"bands"`
 	Reference string   `json:"reference"`
 	// Brightest and Faintest bound the reference magnitudes that the model is valid for.
 	Brightest float64 `json:"brightest"`
 	Faintest  float64 `json:"faintest"`
-	// Quantiles are those of "redshift", "seeing" and each colour ("g-r"), at quantile_levels().
+	// Edges part those magnitudes into bins, and Offsets says how far "redshift"
+	// and each colour ("g-r") lie in each bin from their overall means.
+	Edges   []float64            `json:"edges"`
+	Offsets map[string][]float64 `json:"offsets"`
+	// Quantiles are those of "seeing", and of the others less their offsets, at quantile_levels().
 	Quantiles map[string][]float64 `json:"quantiles"`
 }
 
 // Drift compares one quantity of a survey's latest data with what is expected of it.
 type Drift struct {
 	// Quantity is a colour such as "g-r", "seeing" or "z_phot", whose Value is the
-	// median of the latest galaxies, or "residual" or "coverage_68", of the latest labels.
+	// trimmed mean of the latest galaxies, or "residual" or "coverage_68", of the latest labels.
 	Survey, Quantity string
 	Galaxies         int
 	Value, Expected  float64

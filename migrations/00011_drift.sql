@@ -6,7 +6,9 @@ CREATE TYPE internal.summary AS (quantity text, galaxies bigint, quantiles real[
 -- summarize gives the distribution of each colour, of the seeing and of z_phot,
 -- over the first galaxies of some tiles that are soundly measured and within the
 -- champion's magnitudes. It does not ask whether they are good: that would hide
--- the very galaxies that have drifted away from the training set.
+-- the very galaxies that have drifted away from the training set. Colours and
+-- z_phot are less the training set's trend with magnitude, or a shallow night
+-- would differ from a deep one by more than a wrong zero point does.
 -- +goose StatementBegin
 CREATE FUNCTION internal.summarize(survey text, tiles bigint[], most integer) RETURNS SETOF internal.summary
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = '' ROWS 7 AS $$
@@ -18,10 +20,11 @@ DECLARE
     reference CONSTANT integer := array_position(slots, lower(p ->> 'reference'));
     brightest CONSTANT real := p -> 'brightest';
     faintest  CONSTANT real := p -> 'faintest';
+    edges     CONSTANT real[] := ARRAY(SELECT jsonb_array_elements_text(p -> 'edges'));
 BEGIN
     RETURN QUERY
     WITH sample AS MATERIALIZED (
-        SELECT o.* FROM unnest(tiles) wanted (id), LATERAL (
+        SELECT o.*, width_bucket(o.mag[reference], edges) + 1 AS bin FROM unnest(tiles) wanted (id), LATERAL (
             SELECT internal.mags(o) AS mag, seeing, z_phot FROM internal.observations o
             WHERE tile_id = wanted.id AND penalty < 10 AND (internal.mags(o))[reference] BETWEEN brightest AND faintest
               AND NOT flags @> '{outside_colour_cuts}' OFFSET 0) o
@@ -29,9 +32,11 @@ BEGIN
     SELECT q.name, v.* FROM (
         SELECT bands[b - 1] || '-' || bands[b], b FROM generate_series(2, cardinality(bands)) b
         UNION ALL VALUES ('seeing', 0), ('z_phot', 1)) q (name, b),
+    LATERAL (SELECT ARRAY(SELECT jsonb_array_elements_text(p -> 'offsets' -> replace(q.name, 'z_phot', 'redshift'))::real) OFFSET 0) t (offsets),
     LATERAL (
         SELECT count(x), percentile_cont(public.quantile_levels()) WITHIN GROUP (ORDER BY x)::real[]
-        FROM (SELECT CASE b WHEN 0 THEN seeing WHEN 1 THEN z_phot ELSE mag[places[b - 1]] - mag[places[b]] END FROM sample) s (x)
+        FROM (SELECT CASE b WHEN 0 THEN seeing WHEN 1 THEN z_phot ELSE mag[places[b - 1]] - mag[places[b]] END
+                     - coalesce(t.offsets[bin], 0) FROM sample) s (x)
         HAVING count(x) > 0) v;
 END $$;
 -- +goose StatementEnd
@@ -71,10 +76,15 @@ RETURN (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY v) FROM unnest(x) v);
 CREATE FUNCTION internal.quantile(quantiles real[], level double precision) RETURNS real LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN quantiles[array_position(public.quantile_levels(), level)];
 
--- judge_drift compares a median with those of earlier nights or, until there
--- are three, with the training set's. A survey's galaxies seldom resemble a
--- spectroscopic sample, so only its own past can show a small change. The limit
--- is four errors of the median, four deviations between the nights, or the
+-- centre is the mean of the quantiles from 10% to 90%. A median would be twice
+-- as noisy, since it falls between the red galaxies and the blue.
+CREATE FUNCTION internal.centre(quantiles real[]) RETURNS real LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (SELECT avg(q) FROM unnest(quantiles, public.quantile_levels()) u (q, level) WHERE level BETWEEN 0.1 AND 0.9);
+
+-- judge_drift compares a centre with those of earlier nights or, until there
+-- are three, with the training set's. A survey's galaxies may not resemble a
+-- spectroscopic sample, and then only its own past can show a small change. The limit
+-- is four errors of the difference, four deviations between the nights, or the
 -- least change that matters, whichever is largest.
 -- +goose StatementBegin
 CREATE FUNCTION internal.judge_drift(s internal.summary, population jsonb, earlier real[])
@@ -85,12 +95,13 @@ BEGIN ATOMIC
            (SELECT max(abs(public.z_cdf(s.quantiles, q) - level)) FROM unnest(t.quantiles, public.quantile_levels()) u (q, level)),
            e.expected,
            CASE WHEN s.galaxies >= 500 THEN abs(v.value - e.expected) / greatest(
-               4 * 2.5 * (internal.quantile(s.quantiles, 0.6) - internal.quantile(s.quantiles, 0.4)) / sqrt(s.galaxies),
+               4 * (internal.quantile(s.quantiles, 0.84) - internal.quantile(s.quantiles, 0.16)) / 2
+                 * sqrt(1.0 / s.galaxies + CASE WHEN v.usual IS NULL THEN 1 / (population ->> 'rows')::double precision ELSE 0 END),
                4 * 1.4826 * internal.median(ARRAY(SELECT abs(x - v.usual)::real FROM unnest(earlier) x)),
                CASE s.quantity WHEN 'seeing' THEN 0.4 * e.expected WHEN 'z_phot' THEN 0.02 * (1 + e.expected) ELSE 0.025 END) END
     FROM (SELECT ARRAY(SELECT jsonb_array_elements_text(
               population -> 'quantiles' -> replace(s.quantity, 'z_phot', 'redshift'))::real)) t (quantiles),
-    LATERAL (SELECT internal.quantile(s.quantiles, 0.5)::double precision, internal.quantile(t.quantiles, 0.5)::double precision,
+    LATERAL (SELECT internal.centre(s.quantiles)::double precision, internal.centre(t.quantiles)::double precision,
                     CASE WHEN cardinality(array_remove(earlier, NULL)) >= 3 THEN internal.median(earlier) END) v (value, training, usual),
     LATERAL (SELECT coalesce(v.usual, v.training)) e (expected);
 END;
@@ -99,7 +110,7 @@ END;
 CREATE VIEW public.drift AS
 SELECT n.survey, n.night, (n.s).quantity, (n.s).galaxies, j.*, j.signal > 1 AS drifting
 FROM (
-    SELECT survey, night, s, array_agg(CASE WHEN s.galaxies >= 500 THEN internal.quantile(s.quantiles, 0.5) END)
+    SELECT survey, night, s, array_agg(CASE WHEN s.galaxies >= 500 THEN internal.centre(s.quantiles) END)
            OVER (PARTITION BY survey, s.quantity ORDER BY night ROWS BETWEEN 30 PRECEDING AND 1 PRECEDING) AS earlier
     FROM internal.nights, internal.summarize_night(survey, night, version, tiles) s) n
 JOIN internal.models m ON m.champion AND m.kind = 'photoz' AND m.scope = n.survey,
@@ -127,14 +138,14 @@ LATERAL (
         SELECT tile_id, night, announced_at FROM internal.tiles
         WHERE survey = m.scope AND objects > 0 AND NOT retracted ORDER BY announced_at DESC, tile_id DESC LIMIT 2000),
     earlier AS (
-        SELECT s.quantity, array_agg(internal.quantile(s.quantiles, 0.5)) AS medians
+        SELECT s.quantity, array_agg(internal.centre(s.quantiles)) AS centres
         FROM (SELECT * FROM internal.nights
               WHERE survey = m.scope AND night < (SELECT night FROM latest ORDER BY announced_at DESC, tile_id DESC LIMIT 1)
               ORDER BY night DESC LIMIT 30) n,
         internal.summarize_night(survey, night, version, tiles) s WHERE s.galaxies >= 500 GROUP BY s.quantity)
     SELECT s.quantity, s.galaxies, j.*
     FROM internal.summarize(m.scope, ARRAY(SELECT tile_id FROM latest ORDER BY announced_at DESC, tile_id DESC), 5000) s
-    LEFT JOIN earlier USING (quantity), internal.judge_drift(s, m.population, earlier.medians) j
+    LEFT JOIN earlier USING (quantity), internal.judge_drift(s, m.population, earlier.centres) j
     UNION ALL
     SELECT q.quantity, r.galaxies, q.value, NULL, NULL, q.expected,
            CASE WHEN r.galaxies >= 100 THEN abs(q.value - q.expected) / greatest(4 * q.deviation / sqrt(r.galaxies), q.matters) END
@@ -149,8 +160,8 @@ WHERE m.champion AND m.kind = 'photoz';
 
 INSERT INTO internal.glossary VALUES
     ('quantity', NULL, 'A colour such as g-r (mag), seeing (arcsec) or z_phot; in drift_now also residual, which is (z_phot - z_spec) / (1 + z_spec), and coverage_68.'),
-    ('value', NULL, 'The median of the quantity; for coverage_68, the share of z_spec inside the central 68% interval.'),
-    ('training', NULL, 'The median in the champion''s training set.'),
+    ('value', NULL, 'The mean of the central 80%, for colours and z_phot less the training set''s trend with magnitude; for residual, the median; for coverage_68, the share of z_spec inside the central 68% interval.'),
+    ('training', NULL, 'The same value in the champion''s training set.'),
     ('distance', NULL, 'The Kolmogorov-Smirnov distance from the distribution in the champion''s training set.'),
     ('expected', NULL, 'What value should be: the median of up to 30 earlier nights or, with fewer than three, training.'),
     ('signal', NULL, 'The distance of value from expected, over the most that is tolerated. NULL with too few galaxies.'),

@@ -18,10 +18,12 @@ import (
 // Describe returns the registry's entry for a bundle.
 func Describe(b *bundle.Bundle, origin string) catalog.NewModel {
 	m := catalog.NewModel{Name: b.Name(), Kind: string(b.Kind), Scope: b.Scope, Origin: origin, Card: string(b.Parts[bundle.CardPart])}
-	if info, err := photoz.ReadInfo(b); err == nil { // a lensing bundle has none
+	info, noInfo := photoz.ReadInfo(b)
+	if trends, err := photoz.ReadTrends(b); noInfo == nil && err == nil { // a lensing bundle has neither
 		m.Population = &catalog.Population{
+			Rows:  info.Training.Rows + info.Training.Replayed,
 			Bands: info.Profile.BandNames(), Reference: info.Profile.Bands[info.Profile.ReferenceIndex()].Name,
-			Brightest: info.Valid.Brightest, Faintest: info.Valid.Faintest, Quantiles: info.Training.Quantiles,
+			Brightest: info.Valid.Brightest, Faintest: info.Valid.Faintest, Edges: trends.Edges, Offsets: trends.Offsets, Quantiles: trends.Quantiles,
 		}
 	}
 	return m

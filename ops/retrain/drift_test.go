@@ -67,7 +67,7 @@ func TestDriftLearnsWhatIsUsual(t *testing.T) {
 	}
 	for n := range 4 {
 		s.night = s.night.AddDate(0, 0, 1)
-		if s.observe(realGalaxies(t, "blue-train", 1500*n, 1500*(n+1))); n == 0 {
+		if s.observe(fainter(realGalaxies(t, "blue-train", 1000*n, 1000*(n+1)), 1, 0.05)); n == 0 {
 			wantText(t, s.drifting("on the first night"), "g-r")
 		}
 	}
@@ -77,7 +77,7 @@ func TestDriftLearnsWhatIsUsual(t *testing.T) {
 	if s.count("internal.night_summaries") != 4 || !slices.Equal(nights(), direct) {
 		t.Error("the stored summaries change the view")
 	}
-	s.observe(fainter(realGalaxies(t, "blue-train", 6000, 11000), 2, 0.05))
+	s.observe(fainter(fainter(realGalaxies(t, "blue-train", 6000, 10000), 1, 0.05), 2, 0.05))
 	wantText(t, s.drifting("after a shift"), "g-r r-i")
 	wantEqual(t, "drifting colours of the night", s.count("drift WHERE night = $1 AND drifting AND quantity = 'r-i'", s.night), 1)
 }
