@@ -40,6 +40,9 @@ type Emulator struct {
 // MinCosmologies is the fewest cosmologies that an Emulator can be fitted to.
 const MinCosmologies = 6
 
+// ErrTooFew is wrapped by the error about too few samples.
+var ErrTooFew = errors.New("too few")
+
 // Emulate fits an Emulator. Its polynomials have at most the given degree, and
 // less where there are few cosmologies or samples.
 func Emulate(samples []Sample, r Range, degree int, relative bool) (*Emulator, error) {
@@ -51,7 +54,7 @@ func Emulate(samples []Sample, r Range, degree int, relative bool) (*Emulator, e
 		}
 	}
 	if len(cosmologies) < MinCosmologies || len(samples) < max(50, 5*len(samples[0].Y)) {
-		return nil, fmt.Errorf("%d realizations in %d cosmologies are too few to calibrate a likelihood: give more maps", len(samples), len(cosmologies))
+		return nil, fmt.Errorf("%d realizations in %d cosmologies are %w to calibrate a likelihood: give more maps", len(samples), len(cosmologies), ErrTooFew)
 	}
 	// within returns the richest basis that has so many samples for each term.
 	within := func(degree, perTerm, least int) basis {

@@ -53,7 +53,7 @@ func (s *Set) Scope(smoothing float64) string {
 }
 
 // ErrTooFew is wrapped by Train's error about a set that is too small.
-var ErrTooFew = errors.New("too few")
+var ErrTooFew = posterior.ErrTooFew
 
 // suits fails unless the set's sources and a smoothing make a set-up.
 func (s *Set) suits(smoothing float64) error {

@@ -52,7 +52,7 @@ func (m *Monitor) Drift(ctx context.Context) ([]catalog.Drift, error) {
 func (s *state) collectDrift(ctx context.Context, out scrape) error {
 	drifts, err := s.monitor.Drift(ctx)
 	signal := out.gauge("nightshift_drift_signal", "Distance of a quantity from what is expected, over the most that is tolerated.", "survey", "quantity")
-	value := out.gauge("nightshift_drift_value", "A quantity's median in the latest galaxies or labels.", "survey", "quantity")
+	value := out.gauge("nightshift_drift_value", "A quantity's typical value in the latest galaxies or labels.", "survey", "quantity")
 	expected := out.gauge("nightshift_drift_expected", "What the value should be.", "survey", "quantity")
 	for _, d := range drifts {
 		signal(d.Signal, d.Survey, d.Quantity)

@@ -46,7 +46,7 @@ func TestMapsAreRegisteredAndChecked(t *testing.T) {
 	wantText(t, s.retrain("lensing", "--scope des", retrain.Failed).Error, "no maps are registered")
 
 	// A model of a few maps is no match for one of thousands.
-	s.run("labels", "import", s.simulate(lensing.Simulation{Seed: 4, Count: 52}, nil))
+	s.run("labels", "import", s.simulate(lensing.Simulation{Seed: 4, Count: 72}, nil))
 	wantText(t, s.retrain("lensing", "", retrain.Rejected).Results[0].Reason, `"better on the holdout"`)
 	wantEqual(t, "the champion's origin", s.count("models WHERE champion AND origin = 'starter' AND kind = $1", bundle.Lensing), 1)
 }
