@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	measures "nightshift/baseline/metrics"
@@ -118,10 +119,16 @@ func sixBandRows(t *testing.T) string {
 	return strings.Join(rows, "\n")
 }
 
+// It runs alone, since a scheduled run gets only the processor time that others leave.
 func TestRetrainOnASixBandSurvey(t *testing.T) {
-	s := newSite(t)
+	s := siteOn(t, testbed.SharedKafka(t), testbed.Database(t))
 	s.set("config", s.write("nightshift.yaml", sixBands))
-	daemon := s.serve("--retrain-schedule", "@every 2s")
+	daemon := s.serve()
+	restart := func(flags ...string) {
+		daemon.Signal(syscall.SIGTERM)
+		daemon.Wait()
+		daemon = s.serve(flags...)
+	}
 	fields := s.fields(1, 2, 300, "--rows", s.write("rows.csv", sixBandRows(t)))
 	s.ingest(fields...)
 	all := s.count("galaxies_hilltop WHERE mag_u + mag_y IS NOT NULL")
@@ -141,15 +148,15 @@ func TestRetrainOnASixBandSurvey(t *testing.T) {
 
 	// The daemon's schedule makes the first model.
 	s.label(fields...)
+	restart("--retrain-schedule", "@every 2s")
 	testbed.Await(t, "the scheduled retraining", func() bool { return strings.Contains(daemon.Log(), "retraining ended") })
 	wantText(t, "the daemon's log", daemon.Log(), "outcome=promoted")
+	restart()
 	scoredBy(s.champion("hilltop"))
 
 	// And train makes one from files.
 	trained := filepath.Join(s.dir, "hilltop.bundle")
 	s.run("train", "photoz", fields[0].truth, "--frames", s.dir, "--fraction", "0.03", "--trees", "30", "--out", trained)
-	daemon.Kill()
-	s.serve()
 	s.run("models", "import", "--promote", trained)
 	scoredBy(s.champion("hilltop"))
 	s.wantNone("galaxies WHERE z_baseline IS NULL")

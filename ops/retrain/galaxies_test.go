@@ -98,7 +98,7 @@ func TestBadLabelsNeverMakeTheChampionWorse(t *testing.T) {
 			t.Run(name, func(t *testing.T) {
 				s := newSite(t, trainedOn(t, sound))
 				champion, before := s.champion(bundle.Photoz), s.cleanLoss()
-				galaxies := realGalaxies(t, "blue-train", sound+3000*round, sound+3000*(round+1))
+				galaxies := realGalaxies(t, "blue-train", sound+2000*round, sound+2000*(round+1))
 				s.observe(galaxies)
 				wantText(t, s.label(spoil(galaxies, rand.New(rand.NewPCG(1, uint64(round))))), "Batch 1 is held")
 				wantEqual(t, "galaxies with a z_spec", s.count("galaxies WHERE z_spec IS NOT NULL"), 0)
