@@ -50,13 +50,30 @@ func (g *Grid) cells(yield func(Point, float64) bool) {
 	}
 }
 
+// spare is how many cells away a ridge that falls between their centres may still hold probability.
+const spare = 2
+
+// reaches reports whether a cell near p holds any probability.
+func (g *Grid) reaches(p Point) bool {
+	dx, dy := g.steps()
+	x, y, n := (p.OmegaM-g.OmegaM[0])/dx, (p.Sigma8-g.Sigma8[0])/dy, len(g.Sigma8)
+	for i := max(int(math.Ceil(x-spare)), 0); i <= min(int(x+spare), len(g.OmegaM)-1); i++ {
+		for j := max(int(math.Ceil(y-spare)), 0); j <= min(int(y+spare), n-1); j++ {
+			if g.P[i*n+j] > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // extent returns the limits of the cells that hold any probability, with room to spare.
 func (g *Grid) extent() (omegaM, sigma8 Interval) {
 	dx, dy := g.steps()
 	omegaM, sigma8 = emptyInterval, emptyInterval
 	for at := range g.cells {
-		omegaM = omegaM.including(at.OmegaM - 2*dx).including(at.OmegaM + 2*dx)
-		sigma8 = sigma8.including(at.Sigma8 - 2*dy).including(at.Sigma8 + 2*dy)
+		omegaM = omegaM.including(at.OmegaM - spare*dx).including(at.OmegaM + spare*dx)
+		sigma8 = sigma8.including(at.Sigma8 - spare*dy).including(at.Sigma8 + spare*dy)
 	}
 	return omegaM, sigma8
 }

@@ -3,6 +3,8 @@ package posterior
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Normal is the distribution of a summary at one cosmology.
@@ -22,9 +24,9 @@ type Model func(Point) Normal
 // whose standard deviation is shift.
 func (d Normal) AddNuisance(shift []float64) {
 	n := len(d.Mean)
-	for i := range n {
-		for j := range n {
-			d.Cov[i*n+j] += shift[i] * shift[j]
+	for i, a := range shift[:n] {
+		if a != 0 {
+			floats.AddScaled(d.Cov[i*n:][:n], a, shift[:n])
 		}
 	}
 }

@@ -36,6 +36,24 @@ func TestAGaussianIsResolvedHoweverNarrow(t *testing.T) {
 	}
 }
 
+// A whole sky's posterior is a curved ridge. The error of theory keeps it about this wide, a fifth of a first cell.
+func TestAThinRidgeKeepsItsWholeLength(t *testing.T) {
+	const length, width = 0.02, 0.002
+	table := NewTable(func(p Point) Normal {
+		return Normal{Mean: []float64{p.OmegaM, p.S8()}, Cov: []float64{length * length, 0, 0, width * width}}
+	}, prior, 100)
+	rapid.Check(t, func(t *rapid.T) {
+		omegaM, s8 := rapid.Float64Range(0.25, 0.55).Draw(t, "omegaM"), rapid.Float64Range(0.65, 0.95).Draw(t, "s8")
+		g, err := table.Solve([]float64{omegaM, s8})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s := g.Summary(); !near(s.OmegaM, omegaM, length/10) || !near(s.OmegaMErr, length, length/20) || !near(s.S8, s8, width/10) || !near(s.S8Err, width, width/10) {
+			t.Fatalf("%+v", s)
+		}
+	})
+}
+
 func TestSellentinHeavens(t *testing.T) {
 	d := Normal{Mean: []float64{0}, Cov: []float64{1}, Simulations: 10}
 	if got, want := d.factor().logLikelihood([]float64{3}, make([]float64, 1), 1), -5*math.Log(2); !near(got, want, 1e-12) {

@@ -14,15 +14,16 @@ type Table struct {
 	model          Model
 	prior          Range
 	omegaM, sigma8 []float64
-	cells          []factored // with no mean outside the prior
+	cells          []factored // with no mean where the probability is zero
 }
 
 // NewTable tabulates a model over the whole prior, on side x side cells.
 func NewTable(model Model, prior Range, side int) *Table {
-	return tabulate(model, prior, prior.OmegaM, prior.Sigma8, side)
+	return tabulate(model, prior, prior.OmegaM, prior.Sigma8, side, nil)
 }
 
-func tabulate(model Model, prior Range, omegaM, sigma8 Interval, side int) *Table {
+// tabulate leaves out the cells that a coarser posterior, if there is one, rules out.
+func tabulate(model Model, prior Range, omegaM, sigma8 Interval, side int, coarse *Grid) *Table {
 	t := &Table{model: model, prior: prior, cells: make([]factored, side*side)}
 	for i := range side {
 		centre := (float64(i) + 0.5) / float64(side)
@@ -31,7 +32,7 @@ func tabulate(model Model, prior Range, omegaM, sigma8 Interval, side int) *Tabl
 	// Nothing here can fail, and it is too brief to need cancelling.
 	_ = parallel.For(context.Background(), side, func(i int) error {
 		for j, sigma8 := range t.sigma8 {
-			if p := (Point{t.omegaM[i], sigma8}); prior.Margin(p) >= 0 {
+			if p := (Point{t.omegaM[i], sigma8}); prior.Margin(p) >= 0 && (coarse == nil || coarse.reaches(p)) {
 				t.cells[i*side+j] = model(p).factor()
 			}
 		}
@@ -89,7 +90,7 @@ func (t *Table) Solve(data []float64) (*Grid, error) {
 		if area > resolved*g.cellArea() || zoom == 3 || (x[1]-x[0])*(y[1]-y[0]) > 0.6*g.cellArea()*float64(len(g.P)) {
 			return g, nil
 		}
-		t = tabulate(t.model, t.prior, x, y, len(t.omegaM))
+		t = tabulate(t.model, t.prior, x, y, len(t.omegaM), g)
 	}
 }
 

@@ -17,3 +17,10 @@ func BenchmarkScoreASky(b *testing.B) {
 		must(starterModel().Score(b.Context(), m))
 	}
 }
+
+func BenchmarkEvaluate(b *testing.B) {
+	set := must(Simulation{Name: "test", Count: 10}.Set())
+	for b.Loop() {
+		must(starterModel().Evaluate(b.Context(), set, EvaluateOptions{}))
+	}
+}
