@@ -15,6 +15,8 @@ import (
 const (
 	usualReach   = 1 * sky.Arcsecond
 	longestReach = 5 * sky.Arcsecond
+	// searchRadius also shows what an observation's neighbours can reach.
+	searchRadius float64 = 2 * longestReach
 )
 
 // observationID is a uuid.
@@ -55,7 +57,7 @@ type patch struct {
 }
 
 func newPatch(all []sighting, margin float64) *patch {
-	p := &patch{all: all, index: sky.NewIndex(longestReach), margin: margin}
+	p := &patch{all: all, index: sky.NewIndex(searchRadius), margin: margin}
 	for _, s := range all {
 		p.index.Add(s.RA, s.Dec)
 	}
@@ -82,27 +84,32 @@ func (p *patch) near(s *sighting) func(func(int, float64) bool) {
 // never on the order in which they came. Only the ids depend on history.
 func (p *patch) regroup(tile int64, former []sighting, newIDs func(n int) ([]int64, error)) (map[int64]int64, error) {
 	heirs := p.inherit(tile, former)
-	members, links, err := p.affected(tile, former)
+	groups, err := p.groups(tile, former)
 	if err != nil {
 		return nil, err
 	}
-	groups := p.group(members, links)
 
 	// The oldest id has first choice, and each group takes one. Where an object
 	// splits, its id stays with the observation that galaxies showed.
 	type holder struct{ group, member int }
+	precedence := func(a, b holder) int {
+		x, y := &p.all[a.member], &p.all[b.member]
+		return cmp.Or(cmp.Compare(x.Object, y.Object), falseFirst(!x.Best, !y.Best), byID(x, y))
+	}
 	var holders []holder
 	for g, members := range groups {
 		for _, i := range members {
-			if p.all[i].Object != 0 {
-				holders = append(holders, holder{g, i})
+			h, last := holder{g, i}, len(holders)-1
+			switch {
+			case p.all[i].Object == 0:
+			case last < 0 || holders[last].group != g || p.all[holders[last].member].Object != p.all[i].Object:
+				holders = append(holders, h)
+			case precedence(h, holders[last]) < 0:
+				holders[last] = h
 			}
 		}
 	}
-	slices.SortFunc(holders, func(a, b holder) int {
-		x, y := &p.all[a.member], &p.all[b.member]
-		return cmp.Or(cmp.Compare(x.Object, y.Object), falseFirst(!x.Best, !y.Best), byID(x, y))
-	})
+	slices.SortFunc(holders, precedence)
 	ids, alive := make([]int64, len(groups)), map[int64]bool{}
 	for _, h := range holders {
 		id := p.all[h.member].Object
@@ -177,82 +184,4 @@ func (p *patch) inherit(tile int64, former []sighting) map[int64]int {
 		}
 	}
 	return heirs
-}
-
-// link is a pair of observations that could be one object.
-type link struct {
-	a, b       int // a has the lower ID
-	separation float64
-}
-
-// affected returns the observations that a chain of links joins to the tile's,
-// present or former, and those links. It fails if a chain may go on beyond the margin.
-func (p *patch) affected(tile int64, former []sighting) (members []int, links []link, err error) {
-	seen, distance := make([]bool, len(p.all)), make([]float64, len(p.all))
-	visit := func(i int, along float64) {
-		if !seen[i] {
-			seen[i], distance[i], members = true, along, append(members, i)
-		}
-	}
-	for i := range p.all {
-		if p.all[i].Tile == tile {
-			visit(i, 0)
-		}
-	}
-	for f := range former {
-		for i, separation := range p.near(&former[f]) {
-			visit(i, separation)
-		}
-	}
-	for next := 0; next < len(members); next++ {
-		from := members[next]
-		if distance[from]+longestReach >= p.margin {
-			return nil, nil, errMargin
-		}
-		s := &p.all[from]
-		for i, separation := range p.near(s) {
-			if p.all[i].Tile != s.Tile {
-				visit(i, distance[from]+separation)
-				if byID(s, &p.all[i]) < 0 {
-					links = append(links, link{from, i, separation})
-				}
-			}
-		}
-	}
-	return members, links, nil
-}
-
-// group joins observations along links, the surest first, but never two from
-// one tile: what a tile saw as a close pair stays a pair. Retracted observations
-// come last and join no two others, so those group as if they had never come.
-func (p *patch) group(members []int, links []link) [][]int {
-	strangers := func(l link) bool { return p.all[l.a].SourceID == 0 || p.all[l.a].SourceID != p.all[l.b].SourceID }
-	retracted := func(l link) bool { return p.all[l.a].Retracted || p.all[l.b].Retracted }
-	standing := func(i int) bool { return !p.all[i].Retracted }
-	slices.SortFunc(links, func(x, y link) int {
-		return cmp.Or(falseFirst(retracted(x), retracted(y)), falseFirst(strangers(x), strangers(y)),
-			cmp.Compare(x.separation, y.separation), byID(&p.all[x.a], &p.all[y.a]), byID(&p.all[x.b], &p.all[y.b]))
-	})
-	groups, groupOf := make([][]int, len(members)), make([]int, len(p.all))
-	for g, i := range members {
-		groups[g], groupOf[i] = members[g:g+1:g+1], g
-	}
-	for _, l := range links {
-		keep, drop := groupOf[l.a], groupOf[l.b]
-		if keep == drop || p.shareTile(groups[keep], groups[drop]) ||
-			retracted(l) && slices.ContainsFunc(groups[keep], standing) && slices.ContainsFunc(groups[drop], standing) {
-			continue
-		}
-		for _, i := range groups[drop] {
-			groupOf[i] = keep
-		}
-		groups[keep], groups[drop] = append(groups[keep], groups[drop]...), nil
-	}
-	return slices.DeleteFunc(groups, func(g []int) bool { return g == nil })
-}
-
-func (p *patch) shareTile(a, b []int) bool {
-	return slices.ContainsFunc(a, func(i int) bool {
-		return slices.ContainsFunc(b, func(j int) bool { return p.all[i].Tile == p.all[j].Tile })
-	})
 }
