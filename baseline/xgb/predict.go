@@ -14,7 +14,7 @@ func (m *Model) Predict(rows []float32) ([]float32, error) {
 		out[i] = m.base
 	}
 	// A sweep costs the same for one row as for a block.
-	const fewestSwept = 16
+	const fewestSwept = 32
 	if m.sweep != nil && len(out) >= fewestSwept {
 		m.sweep.add(out, rows, m.features)
 		return out, nil

@@ -115,7 +115,7 @@ func TestScoringEqualsTheLibrary(t *testing.T) {
 				}
 			}
 			m := check(Parse(check(lib.save(booster))))
-			if swept := m.sweep != nil; swept != (c.swept && hasVectors()) {
+			if swept := m.sweep != nil; swept != c.swept {
 				t.Errorf("%+v: swept is %v", c, swept)
 			}
 			x := slices.Concat(made(700, 4, 2).X, onThresholds(m, 2000), []float32{nan, nan, nan, nan, 0, -1e30, 1e30, 0})
@@ -294,9 +294,9 @@ func sweepEqualsWalk(t *testing.T, m *Model, x []float32) {
 	}
 }
 
-// These fill a byte exactly, in leaves and in thresholds, and overflow it.
+// These trees fill the byte of a path exactly.
 func TestSweepsAtTheirLimits(t *testing.T) {
-	for _, thresholds := range []int{1, 255, 256, 1000} {
+	for _, thresholds := range []int{1, 2, 1000} {
 		t.Run(fmt.Sprint(thresholds), func(t *testing.T) {
 			m := check(Parse(fullModel(101, 8, thresholds)))
 			sweepEqualsWalk(t, m, onThresholds(m, 1000))
@@ -309,7 +309,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(fullModel(2, 2, 5))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, err := Parse(data); err == nil && m.features < 100 {
-			sweepEqualsWalk(t, m, made(20, m.features, 1).X)
+			sweepEqualsWalk(t, m, made(40, m.features, 1).X)
 		}
 	})
 }

@@ -79,11 +79,12 @@ def main() -> None:
             medians = []
             for side, runs in zip(commands, zip(*turns, strict=True), strict=True):
                 seconds, cpu, memory = zip(*runs, strict=True)
-                medians.append(statistics.median(seconds))
-                print(f"{suffix:9}{side:11}{medians[-1]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f})", end="")
-                print(f"{statistics.median(cpu):6.2f} s of CPU{max(memory):6.0f} MiB")
+                medians.append((statistics.median(seconds), statistics.median(cpu)))
+                print(f"{suffix:9}{side:11}{medians[-1][0]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f})", end="")
+                print(f"{medians[-1][1]:6.2f} s of CPU{max(memory):6.0f} MiB")
             difference = worker.submit(largest_difference, ours, theirs).result()
-            print(f"{suffix:9}{medians[1] / medians[0]:.1f}x on {args.rows} rows; z_baseline differs by at most {difference:.1g}")
+            by_clock, by_cpu = (peer / own for own, peer in zip(*medians, strict=True))
+            print(f"{suffix:9}{by_clock:.1f}x by the clock and {by_cpu:.1f}x in CPU on {args.rows} rows; z_baseline differs by at most {difference:.1g}")
             if not difference <= 1e-6:
                 sys.exit("the two sides disagree")
 

@@ -74,9 +74,9 @@ type parquetColumn struct {
 }
 
 func (c parquetColumn) column(name, unit string) *Column {
-	if c.MaxRepetitionLevel() > 0 {
+	if c.isList() {
 		// The first list with values gives the width. Errors show when it is read.
-		_ = c.eachRow(func(row []parquet.Value) error {
+		_ = c.eachRun(func(row []parquet.Value) error {
 			if c.width = len(row); len(row) > 1 || !row[0].IsNull() {
 				return io.EOF
 			}
@@ -102,13 +102,18 @@ func (c parquetColumn) texts(text func(parquet.Value) string) func() ([]string, 
 	return func() ([]string, error) {
 		var cells []string
 		size := 0 // A dictionary can repeat one long string in every row.
-		err := c.eachRow(func(row []parquet.Value) error {
-			cell := ""
-			if !row[0].IsNull() {
-				cell = text(row[0])
+		err := c.eachRun(func(run []parquet.Value) error {
+			if c.isList() {
+				run = run[:1]
 			}
-			if cells, size = append(cells, cell), size+len(cell); size > MaxBytes {
-				return errTooLarge
+			for _, v := range run {
+				cell := ""
+				if !v.IsNull() {
+					cell = text(v)
+				}
+				if cells, size = append(cells, cell), size+len(cell); size > MaxBytes {
+					return errTooLarge
+				}
 			}
 			return nil
 		})
@@ -149,37 +154,45 @@ func (c parquetColumn) numbers(unsigned bool) (numbers, error) {
 	} else {
 		n.integers, n.null = make([]int64, 0, room), make([]bool, 0, room)
 	}
-	put := func(v *parquet.Value) {
-		float, integer := math.NaN(), int64(0)
-		switch v.Kind() {
-		case parquet.Float:
-			float = float64(v.Float())
-		case parquet.Double:
-			float = v.Double()
-		case parquet.Boolean, parquet.Int64:
-			integer = v.Int64()
-		case parquet.Int32:
-			if integer = int64(v.Int32()); unsigned {
-				integer = int64(v.Uint32())
-			}
-		}
-		if isFloat {
-			n.floats = append(n.floats, float)
-		} else {
-			n.integers, n.null = append(n.integers, integer), append(n.null, v.IsNull())
-		}
-	}
 	if kind == parquet.Int96 || kind == parquet.ByteArray || kind == parquet.FixedLenByteArray {
 		return n, fmt.Errorf("its Parquet type, %s, is not read as numbers; save it as float or double", c.Type())
 	}
-	err := c.eachRow(func(row []parquet.Value) error {
-		if len(row) != c.width && (len(row) > 1 || !row[0].IsNull()) {
-			return fmt.Errorf("a row has %d values where the column has %d", len(row), c.width)
+	isList := c.isList()
+	err := c.eachRun(func(run []parquet.Value) error {
+		if isList && len(run) != c.width {
+			if len(run) > 1 || !run[0].IsNull() {
+				return fmt.Errorf("a row has %d values where the column has %d", len(run), c.width)
+			}
+			run = make([]parquet.Value, c.width)
 		}
-		for i := range c.width {
-			put(&row[min(i, len(row)-1)])
+		if isFloat {
+			n.floats = appendFloats(n.floats, run, n.single)
+			return nil
+		}
+		for i := range run {
+			integer := run[i].Int64()
+			if kind == parquet.Int32 && unsigned {
+				integer = int64(run[i].Uint32())
+			} else if kind == parquet.Int32 {
+				integer = int64(run[i].Int32())
+			}
+			n.integers, n.null = append(n.integers, integer), append(n.null, run[i].IsNull())
 		}
 		return nil
 	})
 	return n, err
+}
+
+func appendFloats(dst []float64, values []parquet.Value, single bool) []float64 {
+	for i := range values {
+		switch {
+		case values[i].IsNull():
+			dst = append(dst, math.NaN())
+		case single:
+			dst = append(dst, float64(values[i].Float()))
+		default:
+			dst = append(dst, values[i].Double())
+		}
+	}
+	return dst
 }

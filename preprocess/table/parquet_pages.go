@@ -62,28 +62,30 @@ func (c parquetColumn) eachBatch(use func([]parquet.Value) error) error {
 	}
 }
 
-// eachRow passes the values of each row to use. A null is one value.
-func (c parquetColumn) eachRow(use func(row []parquet.Value) error) (err error) {
+func (c parquetColumn) isList() bool { return c.MaxRepetitionLevel() > 0 }
+
+// eachRun passes to use the values of each list, or those of many rows if the
+// column holds no lists. A null is one value.
+func (c parquetColumn) eachRun(use func(run []parquet.Value) error) (err error) {
 	defer describeParquetFailure(&err)
 	if err := c.checkPages(); err != nil {
 		return err
 	}
-	rows, isFlat := 0, c.MaxRepetitionLevel() == 0
+	rows := 0
 	var list []parquet.Value // the row so far, which may span batches
-	emit := func(row []parquet.Value) error {
-		if rows++; rows > c.rows {
+	emit := func(run []parquet.Value, n int) error {
+		if rows += n; rows > c.rows {
 			return fmt.Errorf("the column has more than the table's %d rows", c.rows)
 		}
-		return use(row)
+		return use(run)
 	}
 	err = c.eachBatch(func(values []parquet.Value) (err error) {
+		if !c.isList() {
+			return emit(values, len(values))
+		}
 		for i := 0; i < len(values) && err == nil; i++ {
-			if isFlat {
-				err = emit(values[i : i+1])
-				continue
-			}
 			if values[i].RepetitionLevel() == 0 && len(list) > 0 {
-				err, list = emit(list), list[:0]
+				err, list = emit(list, 1), list[:0]
 			}
 			if list = append(list, values[i].Clone()); len(list) > MaxColumns {
 				return checkSize(1, len(list))
@@ -92,7 +94,7 @@ func (c parquetColumn) eachRow(use func(row []parquet.Value) error) (err error) 
 		return err
 	})
 	if err == nil && len(list) > 0 {
-		err = emit(list)
+		err = emit(list, 1)
 	}
 	if err == nil && rows < c.rows {
 		return fmt.Errorf("the column has %d of the table's %d rows", rows, c.rows)

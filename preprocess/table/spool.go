@@ -140,7 +140,9 @@ func readCell(b []byte, kind Kind, c *cell) []byte {
 		c.integer, size = binary.Varint(b)
 	case Text:
 		n, prefix := binary.Uvarint(b)
-		c.text, size = string(b[prefix:][:n]), prefix+int(n)
+		if size = prefix + int(n); c.text != string(b[prefix:size]) { // A repeat costs no allocation.
+			c.text = string(b[prefix:size])
+		}
 	default:
 		n, prefix := binary.Uvarint(b)
 		c.items, b = slices.Grow(c.items, int(n))[:n], b[prefix:]

@@ -1,9 +1,5 @@
 package table
 
-import (
-	"strings"
-)
-
 // csvDialect is a form of RFC 4180 text, in which NULL is an empty cell.
 type csvDialect struct {
 	booleans [2]string
@@ -53,7 +49,11 @@ func (d csvDialect) appendRow(dst []byte, fields []Field, row []cell) []byte {
 // appendText quotes text that holds any usual separator, and puts an
 // apostrophe before text that a spreadsheet would run as a formula.
 func (d csvDialect) appendText(dst []byte, text string) []byte {
-	if lead := strings.TrimLeft(text, " \n"); d.guards && lead != "" && startsFormula(lead[0]) && !isNegativeInteger(text) {
+	lead := 0
+	for lead < len(text) && (text[lead] == ' ' || text[lead] == '\n') {
+		lead++
+	}
+	if d.guards && lead < len(text) && startsFormula(text[lead]) && !isNegativeInteger(text) {
 		text = "'" + text
 	}
 	for i := range len(text) {

@@ -114,11 +114,8 @@ func writeRowGroup(group *parquet.ConcurrentRowGroupWriter, s *spool, part segme
 func appendParquet(values parquet.Row, column int, f *Field, c *cell) parquet.Row {
 	kind := f.Kind.element()
 	switch {
-	case f.Kind == Float32 && !c.null: // Most cells, by a shorter way.
-		return append(values, parquet.FloatValue(float32(c.float)).Level(0, 1, column))
 	case !f.Kind.isArray():
-		v, defined := parquetValue(kind, c)
-		return append(values, v.Level(0, defined, column))
+		return appendValue(values, kind, c, 0, 0, column)
 	case c.null && kind.isFloat() && f.Width > 0: // All NaN, so that readers can stack the rows.
 		c = &cell{items: slices.Repeat([]cell{{float: math.NaN()}}, f.Width)}
 	case c.null && kind != Text:
@@ -127,28 +124,32 @@ func appendParquet(values parquet.Row, column int, f *Field, c *cell) parquet.Ro
 		return append(values, parquet.NullValue().Level(0, 1, column))
 	}
 	for i := range c.items {
-		v, defined := parquetValue(kind, &c.items[i])
-		values = append(values, v.Level(min(i, 1), 2+defined, column))
+		values = appendValue(values, kind, &c.items[i], min(i, 1), 2, column)
 	}
 	return values
 }
 
-func parquetValue(kind Kind, c *cell) (v parquet.Value, defined int) {
-	switch {
-	case c.null && kind == Text:
-		return parquet.ByteArrayValue([]byte{}), 1
+// appendValue adds a scalar, whose definition level is depth if it is NULL. Each
+// case stores in place, since every copy of a parquet.Value stalls the processor.
+func appendValue(values parquet.Row, kind Kind, c *cell, repetition, depth, column int) parquet.Row {
+	values = append(values, parquet.Value{})
+	switch v := &values[len(values)-1]; {
+	case kind == Text && c.null:
+		*v = parquet.ByteArrayValue([]byte{}).Level(repetition, depth+1, column)
 	case c.null:
-		return parquet.NullValue(), 0
-	case kind == Text:
-		return parquet.ByteArrayValue([]byte(c.text)), 1
-	case kind == Float64:
-		return parquet.DoubleValue(c.float), 1
+		*v = v.Level(repetition, depth, column)
 	case kind == Float32:
-		return parquet.FloatValue(float32(c.float)), 1
+		*v = parquet.FloatValue(float32(c.float)).Level(repetition, depth+1, column)
+	case kind == Float64:
+		*v = parquet.DoubleValue(c.float).Level(repetition, depth+1, column)
+	case kind == Text:
+		*v = parquet.ByteArrayValue([]byte(c.text)).Level(repetition, depth+1, column)
 	case kind == Bool:
-		return parquet.BooleanValue(c.integer != 0), 1
+		*v = parquet.BooleanValue(c.integer != 0).Level(repetition, depth+1, column)
+	default:
+		*v = parquet.Int64Value(c.integer).Level(repetition, depth+1, column)
 	}
-	return parquet.Int64Value(c.integer), 1
+	return values
 }
 
 func astropyHeader(fields []Field, masked []int) string {

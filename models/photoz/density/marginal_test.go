@@ -11,7 +11,7 @@ func TestReachesAgreesWithTheDensity(t *testing.T) {
 	var m Mixture
 	for k := range 4 {
 		m = append(m, Component{0.1 * float64(k+1), Gaussian{
-			Mean: []float64{rng.Float64(), rng.Float64(), 0}, Factor: [][]float64{{0.5}, {rng.Float64(), 0.3}, {1, 1, 1}},
+			Mean: []float64{float64(k*k) + rng.Float64(), rng.Float64(), 0}, Factor: [][]float64{{0.5}, {rng.Float64(), 0.3}, {1, 1, 1}},
 		}})
 	}
 	marginal := m.Marginal(2)
