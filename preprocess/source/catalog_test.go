@@ -71,6 +71,17 @@ func TestUsualNames(t *testing.T) {
 	}
 }
 
+func TestAnUnknownClassIsQuoted(t *testing.T) {
+	text := bands("dered_*") + ",class\n"
+	for _, class := range []string{"GALAXY", "", "QSO", "BLAZAR", "BLAZAR"} {
+		text += magnitudes + "," + class + "\n"
+	}
+	c := catalogOf(t, text, Options{})
+	if !slices.Equal(c.Reasons, []Reason{Kept, Kept, Quasar, Kept, Kept}) || !strings.Contains(strings.Join(c.Describe(), "\n"), `such as ["BLAZAR"]:`) {
+		t.Error(c.Reasons, c.Describe())
+	}
+}
+
 func TestZIsNeverBothABandAndARedshift(t *testing.T) {
 	if c := catalogOf(t, bands("*")+"\n"+magnitudes+"\n", Options{}); c.HasRedshifts || c.Sources[0].Mag[4] != 17 {
 		t.Error(c.Describe())

@@ -6,6 +6,7 @@ import (
 )
 
 var classWords = map[string]Reason{
+	"galaxy": Kept, "gal": Kept, "rex": Kept, "exp": Kept, "dev": Kept, "ser": Kept, "comp": Kept,
 	"star": Star, "stellar": Star, "psf": Star, "qso": Quasar, "quasar": Quasar,
 	"sky": NotAnObject, "cosmicray": NotAnObject, "defect": NotAnObject, "ghost": NotAnObject, "trail": NotAnObject, "dup": NotAnObject,
 }
@@ -26,7 +27,7 @@ const (
 // classOf reads one cell of a class column. What a number means depends on
 // the column. A class that is not known is taken for a galaxy.
 func classOf(columnKey, cell string, isSDSS bool) Reason {
-	v, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	v, err := classCode(cell)
 	switch {
 	case err != nil:
 		return classWords[key(cell)]
@@ -54,6 +55,17 @@ func classOf(columnKey, cell string, isSDSS bool) Reason {
 	return Kept
 }
 
+func classCode(cell string) (float64, error) {
+	return strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+}
+
+// isStrangeClass reports whether a cell is neither empty, a number nor a known word.
+func isStrangeClass(cell string) bool {
+	_, isWord := classWords[key(cell)]
+	_, err := classCode(cell)
+	return cell != "" && !isWord && err != nil
+}
+
 func (f *finder) readClasses() error {
 	// A spectrum's class comes first: it is surer than a shape.
 	candidates := f.candidates("class", "spectype", "spec_class", "class_noqso", "objc_type", "type", "morphtype", "refExtendedness", "extendedness",
@@ -69,14 +81,19 @@ func (f *finder) readClasses() error {
 		for _, cell := range cells {
 			hasCodes = hasCodes || cell == "3" || cell == "6"
 		}
-		known := map[string]Reason{}
+		known, strange := map[string]Reason{}, []string{}
 		for i, cell := range cells {
 			reason, ok := known[cell]
 			if !ok {
 				reason = classOf(key(r.Name), cell, isSDSS && hasCodes)
-				known[cell] = reason
+				if known[cell] = reason; isStrangeClass(cell) {
+					strange = append(strange, cell)
+				}
 			}
 			f.Reasons[i] = reason
+		}
+		if len(strange) > 0 {
+			f.notef("column %s has classes that are not known, such as %.40q: their rows are taken for galaxies", r.Name, strange[:min(len(strange), 3)])
 		}
 	}
 	// A fibre on blank sky still gets a class and a redshift.

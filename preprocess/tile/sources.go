@@ -34,9 +34,13 @@ func (t *Tile) collect(scene *photometry.Scene, dustMap dust.Map) {
 func (t *Tile) lookUp(c *source.Catalog) (unmeasured []int) {
 	var rows []int
 	rows, t.Rows = c.Galaxies()
-	ref := t.frames[t.ref]
+	ref, unplaced := t.frames[t.ref], 0
 	for _, row := range rows {
 		s := c.Sources[row]
+		if math.IsNaN(s.RA + s.Dec) {
+			unplaced++
+			continue
+		}
 		x, y := ref.WCS.SkyToPixel(s.RA, s.Dec)
 		if !cutout.Shift(x, y).Near(ref, 0) {
 			t.OffTile++
@@ -49,6 +53,9 @@ func (t *Tile) lookUp(c *source.Catalog) (unmeasured []int) {
 		t.Sources, t.pixels = append(t.Sources, s), append(t.pixels, [2]float64{x, y})
 	}
 	t.notef("catalogue: %v", t.Rows)
+	if unplaced > 0 {
+		t.notef("%d of the catalogue's %d galaxies have no position, and are left out", unplaced, len(rows))
+	}
 	if t.OffTile > 0 {
 		t.notef("%d of the catalogue's %d galaxies lie off the tile", t.OffTile, len(rows))
 	}

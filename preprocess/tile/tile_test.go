@@ -150,7 +150,7 @@ func TestExtinction(t *testing.T) {
 func TestACatalogueGivesTheRows(t *testing.T) {
 	set, ids := observe([5]pointing{}), []string{"1237649770260463687", "1237649770260463688"}
 	measure := func(header, cells string) *Tile {
-		text := "objID,ra,dec" + header + "\n1,10,10" + cells + "\n"
+		text := "objID,ra,dec" + header + "\n1,10,10" + cells + "\n2,NaN,10" + cells + "\n"
 		for i, id := range ids {
 			ra, dec := position(galaxies[i])
 			text += fmt.Sprintf("%s,%.8f,%.8f%s\n", id, ra, dec, cells)
@@ -159,6 +159,9 @@ func TestACatalogueGivesTheRows(t *testing.T) {
 		tile := must(Measure(sdss, set, Options{Catalog: catalog, Dust: noDust}))
 		if len(tile.Sources) != 2 || tile.Sources[0].ID != ids[0] || tile.Sources[1].ID != ids[1] || tile.OffTile != 1 {
 			t.Fatalf("%d rows lie off the tile, and these on it: %+v", tile.OffTile, tile.Sources)
+		}
+		if !slices.Contains(tile.Notes, "1 of the catalogue's 4 galaxies have no position, and are left out") {
+			t.Errorf("the notes are %q", tile.Notes)
 		}
 		return tile
 	}

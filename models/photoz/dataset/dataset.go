@@ -105,7 +105,11 @@ func Load(ctx context.Context, p *survey.Profile, f Files) (_ *Set, err error) {
 	var names []string
 	known := newKnown()
 	for t, path := range f.Tables {
-		c, err := f.read(path, p)
+		cells, err := table.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		c, err := f.catalogue(cells, path, p)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -175,12 +179,8 @@ func (f *Files) check(a *array, table string, rows int) error {
 	return nil
 }
 
-// read returns a table's catalogue, dereddened.
-func (f *Files) read(path string, p *survey.Profile) (*source.Catalog, error) {
-	t, err := table.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
+// catalogue returns a table's sources, dereddened.
+func (f *Files) catalogue(t *table.Table, path string, p *survey.Profile) (*source.Catalog, error) {
 	c, err := source.FromTable(t, p, f.Columns)
 	switch {
 	case err != nil:
