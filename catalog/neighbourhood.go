@@ -169,22 +169,26 @@ func (n *neighbourhood) regroup(ctx context.Context, tx pgx.Tx, own []sighting, 
 }
 
 // queueChanges updates the stored observations that regrouping has changed.
+// It gives ra beside the key, since the planner may take the sky's index for a
+// partition that it believes to be empty.
 func queueChanges(batch *pgx.Batch, before, after []sighting) {
 	var (
 		ids             []observationID
 		zones           []int16
+		ras             []float64
 		objects         []int64
 		best, retracted []bool
 	)
 	for i, s := range after {
 		if s != before[i] {
-			ids, zones, objects = append(ids, s.ID), append(zones, s.Zone), append(objects, s.Object)
-			best, retracted = append(best, s.Best), append(retracted, s.Retracted)
+			ids, zones, ras = append(ids, s.ID), append(zones, s.Zone), append(ras, s.RA)
+			objects, best, retracted = append(objects, s.Object), append(best, s.Best), append(retracted, s.Retracted)
 		}
 	}
 	if len(ids) > 0 {
 		batch.Queue(`UPDATE internal.observations o SET object_id = c.object_id, best = c.best, retracted = c.retracted
-			FROM unnest($1::uuid[], $2::smallint[], $3::bigint[], $4::bool[], $5::bool[]) c (observation_id, zone, object_id, best, retracted)
-			WHERE (o.observation_id, o.zone) = (c.observation_id, c.zone)`, ids, zones, objects, best, retracted)
+			FROM unnest($1::uuid[], $2::smallint[], $3::float8[], $4::bigint[], $5::bool[], $6::bool[])
+				c (observation_id, zone, ra, object_id, best, retracted)
+			WHERE (o.observation_id, o.zone, o.ra) = (c.observation_id, c.zone, c.ra)`, ids, zones, ras, objects, best, retracted)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"nightshift/catalog"
+	"nightshift/ops/testbed"
 	"nightshift/preprocess/dust"
 	"nightshift/preprocess/frame"
 	"nightshift/preprocess/sky"
@@ -298,5 +299,25 @@ func TestOverlappingCutsOfARealField(t *testing.T) {
 		if s.replace(tiles, order...); !slices.Equal(s.objects(), want) {
 			t.Errorf("the order %v gives other galaxies", order)
 		}
+	}
+}
+
+// A partition that was empty when it was analyzed makes all its indexes look alike.
+func TestWritingDoesNotRestOnStatistics(t *testing.T) {
+	s := newSky(t)
+	s.exec(`ALTER TABLE internal.observations_4 SET (autovacuum_enabled = off); ANALYZE`)
+	const rows = 300
+	for i, name := range []string{"first", "sharper"} {
+		var observations []catalog.Observation
+		for n := range rows {
+			observations = append(observations, galaxy("", 150+0.001*float64(n), 2.01, magErr(0.1/float64(1+i))))
+		}
+		s.write(name, observations...)
+	}
+	s.Close() // a connection reports its counts as it ends
+	const counts = `SELECT ARRAY[n_tup_upd, seq_tup_read + idx_tup_fetch] FROM pg_stat_user_tables WHERE relname = 'observations_4'`
+	testbed.Await(t, "the counts", func() bool { return s.column[[]int](counts)[0][0] == rows })
+	if read := s.column[[]int](counts)[0][1]; read < rows || read > 5*rows {
+		t.Errorf("displacing %d observations read %d", rows, read)
 	}
 }

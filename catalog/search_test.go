@@ -243,6 +243,12 @@ func TestSearchesUseTheIndex(t *testing.T) {
 			t.Errorf("%s reads %g observations", query, read)
 		}
 	}
+
+	// From afar, the nearest are at the edge of a crowd.
+	for _, from := range []string{"140, 2", "330, -2", "0, 90"} {
+		s.want(`SELECT source_id FROM nearest(`+from+`, 3)`,
+			s.rows(`SELECT source_id FROM galaxies ORDER BY separation(`+from+`, ra, dec) LIMIT 3`)...)
+	}
 }
 
 type planNode struct {

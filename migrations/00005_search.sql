@@ -202,12 +202,25 @@ BEGIN
     CREATE FUNCTION %1$I.nearest(ra double precision, "dec" double precision, n integer DEFAULT 1)
     RETURNS SETOF %1$I.galaxies LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1 AS $nearest$
     DECLARE
+        crowd  CONSTANT bigint := 2::bigint * n + 500;
         radius double precision := 0.005;
+        narrow double precision := 0; -- holds too few
+        wide   double precision;      -- holds enough
+        held   bigint;
     BEGIN
-        WHILE radius < 180 AND (SELECT count(*) FROM (SELECT FROM %1$I.cone($1, $2, radius) LIMIT n) few) < n LOOP
-            radius := least(2 * radius, 180);
+        -- Doubling alone would, from outside the footprint, sort much of the survey.
+        LOOP
+            held := (SELECT count(*) FROM (SELECT FROM %1$I.cone($1, $2, radius) LIMIT crowd) few);
+            IF held < n AND radius < 180 THEN
+                narrow := radius;
+            ELSE
+                wide := radius;
+                EXIT WHEN held < crowd;
+            END IF;
+            EXIT WHEN wide - narrow < 0.001;
+            radius := coalesce((narrow + wide) / 2, least(2 * radius, 180));
         END LOOP;
-        RETURN QUERY SELECT g.* FROM %1$I.cone($1, $2, radius) g
+        RETURN QUERY SELECT g.* FROM %1$I.cone($1, $2, wide) g
         ORDER BY public.separation($1, $2, g.ra, g."dec"), g.object_id LIMIT n;
     END $nearest$;
     COMMENT ON FUNCTION %1$I.nearest IS 'The n galaxies nearest to a position in degrees, at any distance, nearest first.';
