@@ -18,6 +18,7 @@ starter-photoz: $(BIN) ## Retrain the built-in redshift model (2 minutes)
 accuracy-photoz: ## Redshift accuracy and calibration against tuned XGBoost (10 minutes)
 	@mkdir -p bin
 	$(PHOTOZ_XGBOOST) $(PHOTOZ_BENCH) accuracy --cache bin/xgboost-
+	$(PHOTOZ_BENCH) folds
 
 accuracy-flags: ## What happens to galaxies unlike the training set (5 minutes)
 	$(PHOTOZ_BENCH) flags

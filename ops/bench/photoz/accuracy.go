@@ -16,7 +16,7 @@ import (
 
 type accuracyCmd struct {
 	Seeds int    `default:"5"`
-	Tune  int    `default:"24" help:"TPE steps."`
+	Tune  int    `default:"12" help:"TPE steps."`
 	Folds int    `default:"1" help:"How many of the four folds each step is scored on."`
 	Cache string `help:"Prefix of files that keep XGBoost's results, which take longest."`
 }
@@ -128,7 +128,7 @@ func (c *accuracyCmd) Run(b *bench) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("XGBoost %s; %d TPE steps on %d of 4 folds; means of %d seeds\n", version, c.Tune, c.Folds, c.Seeds)
+	fmt.Printf("%s; %d TPE steps on %d of 4 folds; means of %d seeds\n", version, c.Tune, c.Folds, c.Seeds)
 	var results []result
 	for _, name := range samples {
 		r, err := c.measure(b, name)

@@ -39,6 +39,7 @@ func main() {
 	var cli struct {
 		bench
 		Accuracy accuracyCmd `cmd:"" help:"The default against tuned XGBoost, and its calibration."`
+		Folds    foldsCmd    `cmd:"" help:"Coverage by cross-validation, for a sample with few test rows."`
 		Flags    flagsCmd    `cmd:"" help:"Galaxies unlike the training set."`
 		Starter  starterCmd  `cmd:"" help:"The starter on held-out galaxies and on real fields."`
 		Planted  plantedCmd  `cmd:"" help:"Both architectures on simulated pixels with a planted link."`
