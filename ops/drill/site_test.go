@@ -21,6 +21,7 @@ import (
 	"nightshift/models/simulate"
 	"nightshift/ops/cli"
 	"nightshift/ops/testbed"
+	"nightshift/preprocess/testenv"
 )
 
 // asProgram makes the test binary be nightshift itself.
@@ -36,7 +37,7 @@ func TestMain(m *testing.M) {
 	testbed.Main(m)
 }
 
-var must = testbed.Must
+var must = testenv.Must
 
 // site is one installation: a catalog, a topic, a folder of files, and the
 // settings that daemons and commands share.

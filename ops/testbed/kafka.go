@@ -101,7 +101,7 @@ func startKafka(jars, dir string) (*Kafka, error) {
 func NewKafka(t testing.TB) *Kafka {
 	t.Helper()
 	k, err := startKafka(testenv.Tool(t, "kafka"), t.TempDir())
-	Must(t, err)
+	testenv.Must(t, err)
 	t.Cleanup(k.Kill)
 	return k
 }
@@ -121,6 +121,6 @@ func SharedKafka(t testing.TB) *Kafka {
 			atExit(sharedKafka.Kill)
 		}
 	})
-	Must(t, sharedKafka.err)
+	testenv.Must(t, sharedKafka.err)
 	return sharedKafka.Kafka
 }

@@ -31,7 +31,7 @@ type Postgres struct {
 func NewPostgres(t testing.TB) *Postgres {
 	t.Helper()
 	p := &Postgres{dir: t.TempDir(), port: Port()}
-	Must(t, p.Start())
+	testenv.Must(t, p.Start())
 	t.Cleanup(func() { p.server.Stop() })
 	p.URL = p.server.URL
 	return p
@@ -54,15 +54,15 @@ func (p *Postgres) UseTLS(t testing.TB) string {
 	t.Helper()
 	data := filepath.Join(p.dir, "data")
 	c, err := NewCertificate(data)
-	Must(t, err)
+	testenv.Must(t, err)
 	info, err := os.Stat(data)
-	Must(t, err)
+	testenv.Must(t, err)
 	for _, path := range []string{c.Cert, c.Key} {
-		Must(t, os.Chown(path, int(info.Sys().(*syscall.Stat_t).Uid), -1))
+		testenv.Must(t, os.Chown(path, int(info.Sys().(*syscall.Stat_t).Uid), -1))
 	}
 	Exec(t, p.URL, "ALTER SYSTEM SET ssl = on")
 	p.server.Stop()
-	Must(t, p.Start())
+	testenv.Must(t, p.Start())
 	return strings.Replace(p.URL, "sslmode=disable", "sslmode=verify-full&sslrootcert="+url.QueryEscape(c.Cert), 1)
 }
 
@@ -71,9 +71,9 @@ func PgBouncer(t testing.TB, database string) string {
 	t.Helper()
 	program, dir, port := testenv.Tool(t, "pgbouncer/bin/pgbouncer"), t.TempDir(), Port()
 	server, err := pgx.ParseConfig(database)
-	Must(t, err)
+	testenv.Must(t, err)
 	args := []string{filepath.Join(dir, "pgbouncer.ini")}
-	Must(t, os.WriteFile(args[0], fmt.Appendf(nil, `[databases]
+	testenv.Must(t, os.WriteFile(args[0], fmt.Appendf(nil, `[databases]
 sky = host=%s port=%d dbname=%s user=%s password=%s
 [pgbouncer]
 listen_addr = 127.0.0.1
@@ -97,7 +97,7 @@ server_round_robin = 1
 			return conn.Close(t.Context())
 		},
 	}
-	Must(t, p.Start())
+	testenv.Must(t, p.Start())
 	t.Cleanup(p.Kill)
 	return pooled
 }

@@ -124,11 +124,3 @@ func Await(t testing.TB, what string, done func() bool) {
 		}
 	}
 }
-
-// Must ends the test at an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -31,7 +31,7 @@ func NewS3(t testing.TB) *S3 {
 	t.Helper()
 	weed, dir, port := testenv.Tool(t, "seaweedfs/bin/weed"), t.TempDir(), Port()
 	identities := filepath.Join(dir, "identities.json")
-	Must(t, os.WriteFile(identities, fmt.Appendf(nil,
+	testenv.Must(t, os.WriteFile(identities, fmt.Appendf(nil,
 		`{"identities": [{"name": "test", "actions": ["Admin"], "credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, User, Password), 0o600))
 	args := []string{
 		"server", "-dir", dir, "-ip", "127.0.0.1", "-master.telemetry=false", "-master.electionTimeout=1s",
@@ -43,14 +43,14 @@ func NewS3(t testing.TB) *S3 {
 		args = append(args, fmt.Sprintf("-%s=%d", name, Port()))
 	}
 	client, err := minio.New(address(port), &minio.Options{Creds: credentials.NewStaticV4(User, Password, ""), Region: "us-east-1", MaxRetries: 1})
-	Must(t, err)
+	testenv.Must(t, err)
 	s := &S3{Endpoint: "http://" + address(port), client: client}
 	s.Command, s.LogPath = func() *exec.Cmd { return exec.Command(weed, args...) }, filepath.Join(dir, "output")
 	s.Ready = func() error {
 		_ = client.MakeBucket(context.Background(), Bucket, minio.MakeBucketOptions{}) // it is there after a restart
 		return s.Put("ready", make([]byte, 4096))
 	}
-	Must(t, s.Start())
+	testenv.Must(t, s.Start())
 	t.Cleanup(s.Kill)
 	return s
 }
