@@ -16,7 +16,7 @@ type Level struct {
 	AreaRatio, AreaRatioErr float64
 }
 
-// Tally sums up one method's outcomes. All but Good leave out those that it refused.
+// Tally sums up one method's outcomes. All but Good and Spoiled leave out those that it refused.
 type Tally struct {
 	// Cover68 and Cover95 are the shares whose region holds the truth.
 	Cover68, Cover95 float64
@@ -28,6 +28,8 @@ type Tally struct {
 	Area95, S8Err float64
 	LogDensity    float64
 	Good          float64
+	// Spoiled counts the outcomes that have each flag that spoils one, by its name.
+	Spoiled map[string]int
 }
 
 // Levels groups trials by their noise, least first.
@@ -87,6 +89,14 @@ func tally(all []Trial, method Method) Tally {
 		Area95:     math.Exp(mean(func(o *Outcome) float64 { return math.Log(o.Area95) })),
 		S8Err:      math.Exp(mean(func(o *Outcome) float64 { return math.Log(o.S8Err) })),
 		LogDensity: mean(func(o *Outcome) float64 { return o.LogDensity }),
+	}
+	out.Spoiled = map[string]int{}
+	for i := range all {
+		for _, info := range FlagTable {
+			if info.Spoils && all[i].Outcomes[method].Flags&info.Flag != 0 {
+				out.Spoiled[info.Name]++
+			}
+		}
 	}
 	if len(trials) > 0 {
 		out.Good = share(func(_ *Trial, o *Outcome) bool { return o.Good() }) * float64(len(trials)) / float64(len(all))

@@ -60,8 +60,19 @@ func TestTrainingResumesAndServesItsOwnSources(t *testing.T) {
 }
 
 func TestThePapersNetworkTrainsForOneNoiseLevel(t *testing.T) {
-	s := Simulation{Name: "test", Count: 200, Fixed: 50, At: posterior.Fiducial, PerCosmology: 25}
-	m := must(Load(must(Train(t.Context(), cpu(), must(s.Set()), Options{Arch: Paper, Fraction: 1e-9, GalaxyDensity: math.Inf(1)})), cpu()))
+	set := must(Simulation{Name: "test", Count: 200, Fixed: 50, At: posterior.Fiducial, PerCosmology: 30}.Set())
+	// The network is slow, so keep the fewest skies that give both likelihoods.
+	spare := map[posterior.Point]int{posterior.Fiducial: 8}
+	trains := 0
+	set.Skies = slices.DeleteFunc(set.Skies, func(sky Sky) bool {
+		if !sky.calibrates() {
+			trains++
+			return trains > 16
+		}
+		spare[sky.At]--
+		return spare[sky.At] < -8
+	})
+	m := must(Load(must(Train(t.Context(), cpu(), set, Options{Arch: Paper, Fraction: 1e-9, GalaxyDensity: math.Inf(1)})), cpu()))
 	defer m.Close()
 	if m.Steps != len(curriculum(0, 0, 1)) || m.Spectrum.Fixed == nil {
 		t.Errorf("%d steps, and the spectrum's covariance is %v", m.Steps, m.Spectrum.Fixed)

@@ -28,7 +28,8 @@ def universe(omega_m: float, sigma_8: float) -> ccl.Cosmology:
 def spectrum(cosmo: ccl.Cosmology, a: ccl.Tracer, b: ccl.Tracer, lmax: int) -> np.ndarray:
     nodes = np.unique(np.geomspace(2, lmax, 120).round())
     log_power = np.log(ccl.angular_cl(cosmo, a, b, nodes, limber_integration_method="spline"))
-    return np.concatenate([[0, 0], np.exp(np.interp(np.log(np.arange(2, lmax + 1)), np.log(nodes), log_power))])
+    # The dipole gets the quadrupole's power, since a lognormal field cannot do without one.
+    return np.concatenate([[0], np.exp(np.interp(np.log(np.arange(1, lmax + 1)), np.log(nodes), log_power))])
 
 
 def synfast_sky(cosmo: ccl.Cosmology, rng: np.random.Generator) -> np.ndarray:

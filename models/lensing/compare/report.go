@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -42,6 +43,14 @@ func (r *Row) name() string {
 
 func percent(share float64) string { return report.Percent(share, math.NaN(), 1) }
 
+func counts(flags map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		parts = append(parts, fmt.Sprintf("%d %s", flags[name], name))
+	}
+	return strings.Join(parts, ", ")
+}
+
 func (r *Report) tables() []report.Table {
 	areas := report.Table{
 		Caption: "The 95% contours in the plane of Ωm and σ8: geometric means over realizations.",
@@ -49,19 +58,19 @@ func (r *Report) tables() []report.Table {
 	}
 	checks := report.Table{
 		Caption: "Calibration. A pull is (S8 - truth)/error. Misled: good, and more than two errors off.",
-		Header:  []string{"network, smoothing, noise, method", "68% covers", "95% covers", "mean pull", "pull width", "within 2σ", "good", "misled"},
+		Header:  []string{"network, smoothing, noise, method", "68% covers", "95% covers", "mean pull", "pull width", "within 2σ", "good", "misled", "flags"},
 	}
 	for _, row := range r.Rows {
 		network, spectrum := row.Methods[lensing.Network], row.Methods[lensing.Spectrum]
 		areas.Rows = append(areas.Rows, []string{
 			row.name(), strconv.Itoa(len(row.Trials)), report.Number(network.Area95, 4), report.Number(spectrum.Area95, 4),
-			report.PlusMinus(row.AreaRatio, row.AreaRatioErr, 2), report.Number(network.S8Err, 4), report.Number(spectrum.S8Err, 4),
+			report.PlusMinus(row.AreaRatio, row.AreaRatioErr, 3), report.Number(network.S8Err, 4), report.Number(spectrum.S8Err, 4),
 		})
 		for _, method := range lensing.Methods {
 			t := row.Methods[method]
 			checks.Rows = append(checks.Rows, []string{
 				row.name() + ", " + method.String(), percent(t.Cover68), percent(t.Cover95), report.Number(t.Bias, 2), report.Number(t.PullWidth, 2),
-				percent(t.Within2), percent(t.Good), percent(t.Misled),
+				percent(t.Within2), percent(t.Good), percent(t.Misled), counts(t.Spoiled),
 			})
 		}
 	}
@@ -136,7 +145,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 			t := row.Methods[method]
 			entry[method.String()] = map[string]any{
 				"cover68": number(t.Cover68), "cover95": number(t.Cover95), "mean_pull": number(t.Bias), "pull_width": number(t.PullWidth),
-				"within_2_sigma": number(t.Within2), "misled": number(t.Misled), "good": number(t.Good),
+				"within_2_sigma": number(t.Within2), "misled": number(t.Misled), "good": number(t.Good), "flags": t.Spoiled,
 				"area95": number(t.Area95), "s8_err": number(t.S8Err), "log_density": number(t.LogDensity),
 			}
 		}
