@@ -41,7 +41,7 @@ linters:
             - { pkg: github.com/segmentio/kafka-go, desc: the science runs without a broker }
             - { pkg: nightshift/ops, desc: ops is the top layer }
         catalog:
-          files: ["**/catalog/**", "!$test"]
+          files: ["**/catalog/**", "!**/ops/**", "!$test"]
           deny:
             - { pkg: nightshift/baseline, desc: catalog may import only preprocess and migrations }
             - { pkg: nightshift/models, desc: catalog may import only preprocess and migrations }

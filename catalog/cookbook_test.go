@@ -20,7 +20,7 @@ func TestTheCookbook(t *testing.T) {
 	testenv.Must(t, os.WriteFile(filepath.Join(dir, "targets.csv"), []byte("name,ra,dec\nhit,150,2\nmiss,10,10\n"), 0o644))
 	s := newSky(t)
 	s.write("a", north("1", 0), north("2", 30, redshift(0.6)), north("3", 60, flagged(source.Saturated)))
-	s.writeMap("map")
+	s.writeMap()
 	s.label(source.Label{RA: 150, Dec: 2, Z: 0.21})
 	_, err := s.CreateRelease(t.Context(), "dr1")
 	testenv.Must(t, err)

@@ -75,10 +75,8 @@ var levels = []float64{0.002, 0.01, 0.025, 0.05, 0.1, 0.16, 0.2, 0.25, 0.3, 0.35
 // galaxy returns a good observation whose redshift is uniform from 0.1 to 0.3.
 func galaxy(id string, ra, dec float64, changes ...func(*catalog.Observation)) catalog.Observation {
 	o := catalog.Observation{
-		Source: source.Source{
-			ID: id, RA: ra, Dec: dec, Mag: []float64{21, 20, 19, 18, 17}, MagErr: slices.Repeat([]float64{0.1}, 5),
-			PetroRadius: 2, EBV: 0.05, Seeing: 1.3,
-		},
+		ID: id, RA: ra, Dec: dec, Mag: []float64{21, 20, 19, 18, 17}, MagErr: slices.Repeat([]float64{0.1}, 5),
+		PetroRadius: 2, EBV: 0.05, Seeing: 1.3,
 		ZBaseline: 0.21, InTraining: new(false),
 	}
 	redshift(0.2)(&o)
@@ -147,9 +145,9 @@ func (s *testSky) write(name string, observations ...catalog.Observation) {
 }
 
 // writeMap stores a map whose posterior has four cells.
-func (s *testSky) writeMap(name string) {
+func (s *testSky) writeMap() {
 	s.t.Helper()
-	claim, err := s.claim(catalog.KindMap, "", name)
+	claim, err := s.claim(catalog.KindMap, "", "map")
 	testenv.Must(s.t, err)
 	p := catalog.Parameters{OmegaM: 0.3, OmegaMErr: 0.05, Sigma8: 0.8, Sigma8Err: 0.06, S8: 0.8, S8Err: 0.02, Correlation: math.NaN()}
 	testenv.Must(s.t, s.WriteMap(s.t.Context(), claim, &catalog.MapResult{
@@ -192,9 +190,9 @@ func (s *testSky) column[T any](sql string, args ...any) []T {
 }
 
 // rows returns each row of a query as Postgres spells a record: (1,a,,t).
-func (s *testSky) rows(sql string, args ...any) []string {
+func (s *testSky) rows(sql string) []string {
 	s.t.Helper()
-	return s.column[string](`SELECT q::text FROM (`+sql+`) q`, args...)
+	return s.column[string](`SELECT q::text FROM (` + sql + `) q`)
 }
 
 func (s *testSky) want(sql string, rows ...string) {

@@ -95,7 +95,7 @@ func TestRetractionFallsBackAndIsUndone(t *testing.T) {
 	cloudy := result(north("2", 0.2, magErr(0.01)), north("3", 30))
 	cloudy.Night = new(time.Date(2027, 1, 6, 0, 0, 0, 0, time.UTC))
 	testenv.Must(t, s.store("cloudy", cloudy))
-	s.writeMap("map")
+	s.writeMap()
 
 	for _, want := range []int{1, 0} {
 		if n, err := s.Retract(t.Context(), catalog.TileFilter{Night: "2027-01-06"}, true); n != want || err != nil {

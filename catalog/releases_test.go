@@ -22,7 +22,7 @@ func TestAReleaseNeverChanges(t *testing.T) {
 	other := result(north("4", 0))
 	other.Survey, other.Model = des, ""
 	testenv.Must(t, s.store("c", other))
-	s.writeMap("map")
+	s.writeMap()
 
 	relations := []string{"galaxies", "galaxies_sdss", "galaxies_des", "tiles", "footprint", "cosmology", "cosmology_patches",
 		"cosmology_posterior", "models", "cone(150, 2, 1)"}

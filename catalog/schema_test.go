@@ -87,7 +87,7 @@ func TestAnOwnerWritesAndTheReaderReads(t *testing.T) {
 	s := admin.as("keeper")
 	s.prepare()
 	s.write("a", north("1", 0))
-	s.writeMap("map")
+	s.writeMap()
 	s.want(`SELECT to_regrole('nightshift_reader')`, "()")
 	admin.exec(`ALTER ROLE keeper CREATEROLE`)
 	s.prepare()

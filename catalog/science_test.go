@@ -81,7 +81,7 @@ func TestAccuracyLeavesOutTrainingMembers(t *testing.T) {
 
 func TestThePosteriorAsRows(t *testing.T) {
 	s := newSky(t)
-	s.writeMap("map")
+	s.writeMap()
 	s.want(`SELECT omega_m, sigma_8, s8, probability FROM cosmology_posterior ORDER BY 1, 2`,
 		"(0.3,0.5,0.5,0.125)", "(0.3,0.75,0.75,0.5)", "(1.2,0.5,1,0.25)", "(1.2,0.75,1.5,0.125)")
 	s.want(`SELECT s8, correlation FROM cosmology`, "(0.8,)")

@@ -180,7 +180,7 @@ func TestSearchesEqualBruteForce(t *testing.T) {
 	grid, err := healpix.NewGrid(64)
 	testenv.Must(t, err)
 	for i, pixel := range s.column[int](`SELECT healpix_at(healpix, 64) FROM galaxies ORDER BY source_id`) {
-		if want := int(grid.NestedPixel(all[i].ra, all[i].dec)); pixel != want {
+		if want := grid.NestedPixel(all[i].ra, all[i].dec); pixel != want {
 			t.Fatalf("%v is in pixel %d, not %d", all[i], want, pixel)
 		}
 	}

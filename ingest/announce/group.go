@@ -84,7 +84,7 @@ func (p Parser) OneTile(name string, uris []string) Message {
 	default:
 		name = path.Base(path.Dir(fetch.Path(uris[0])))
 	}
-	m := Message{Tile: name, Survey: p.Default.Name, Complete: true}
-	m.Files = slices.Clone(uris)
+	m := Message{Tile: name, Survey: p.Default.Name, Complete: true,
+		Files: slices.Clone(uris)}
 	return m
 }

@@ -85,8 +85,8 @@ func (p Parser) inline(record kafka.Message) (catalog.Announcement, error) {
 	for _, h := range record.Headers {
 		headers[strings.ToLower(h.Key)] = string(h.Value)
 	}
-	m := Message{Tile: headers["tile"], Survey: headers["survey"]}
-	m.Images = map[string]string{headers["band"]: catalog.Inline}
+	m := Message{Tile: headers["tile"], Survey: headers["survey"],
+		Images: map[string]string{headers["band"]: catalog.Inline}}
 	if m.Tile == "" || headers["band"] == "" {
 		return catalog.Announcement{Name: m.Tile}, errors.New(`a FITS file as a message needs the Kafka headers "tile" and "band"`)
 	}

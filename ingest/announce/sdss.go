@@ -23,8 +23,8 @@ func SDSSField(archive, field string, withCatalog bool) (Message, error) {
 	run, _ := strconv.Atoi(parts[1]) // the pattern allows only digits
 	number, _ := strconv.Atoi(parts[3])
 	archive, folder := strings.TrimSuffix(archive, "/"), fmt.Sprintf("301/%d/%s", run, parts[2])
-	m := Message{Tile: fmt.Sprintf("%06d-%s-%04d", run, parts[2], number), Survey: "sdss"}
-	m.Images = map[string]string{}
+	m := Message{Tile: fmt.Sprintf("%06d-%s-%04d", run, parts[2], number), Survey: "sdss",
+		Images: map[string]string{}}
 	for band := range strings.SplitSeq("ugriz", "") {
 		m.Images[band] = fmt.Sprintf("%s/frames/%s/frame-%s-%s.fits.bz2", archive, folder, band, m.Tile)
 	}

@@ -47,9 +47,8 @@ func (b *buckets) allow(prefix string) error {
 		return errors.New("s3_endpoint must begin with https:// or http://")
 	}
 	providers := []credentials.Provider{
-		&credentials.Static{Value: credentials.Value{
-			AccessKeyID: b.config.AccessKey, SecretAccessKey: b.config.SecretKey, SignerType: credentials.SignatureV4,
-		}},
+		&credentials.Static{
+			AccessKeyID: b.config.AccessKey, SecretAccessKey: b.config.SecretKey, SignerType: credentials.SignatureV4},
 		&credentials.EnvAWS{}, &credentials.FileAWSCredentials{},
 	}
 	if b.config.Role {

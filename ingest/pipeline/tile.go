@@ -67,7 +67,7 @@ func (s *Scored) Release() {
 // Score measures a tile, one detector at a time, and estimates its redshifts.
 func (ts TileScorer) Score(files *TileFiles) (*Scored, error) {
 	clock := time.Now()
-	scored := &Scored{TileResult: catalog.TileResult{Survey: ts.Survey}}
+	scored := &Scored{Survey: ts.Survey}
 	opts := tile.Options{Dust: ts.Dust, PSField: files.PSField}
 	if files.Catalog != nil {
 		t, err := table.Parse(files.Catalog)

@@ -119,7 +119,10 @@ func (p pixels) rows(yield func([]float32) bool) {
 		yield(p.flat.Pixels)
 		return
 	}
-	for r := 1; r <= p.sphere.Rings() && yield(p.sphere.Values(r)); r++ {
+	for r := range p.sphere.Rings() {
+		if !yield(p.sphere.Values(r + 1)) {
+			return
+		}
 	}
 }
 

@@ -72,7 +72,7 @@ type lesson struct {
 
 // teach runs one stage, from the end of the one before or from its own checkpoint.
 func (t *trainer) teach(ctx context.Context, s stage, number int, place checkpoint, before lesson, report func(step int)) (lesson, error) {
-	now := lesson{State: network.State{Variables: before.Variables}, Past: map[posterior.Point]pastErrors{}}
+	now := lesson{Variables: before.Variables, Past: map[posterior.Point]pastErrors{}}
 	if _, err := place.load(&now); err != nil || now.Step == s.steps {
 		return now, err
 	}

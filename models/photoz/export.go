@@ -191,7 +191,8 @@ func (e *encoder) exportValues(g *onnx.Graph, in Input, mag onnx.Value) (onnx.Va
 		const pogson = 2.5 / math.Ln10
 		var floors []float64
 		for _, band := range e.profile.Bands {
-			floors = append(floors, math.Pow(band.Softening*1e9, 2))
+			soft := band.Softening * 1e9
+			floors = append(floors, soft*soft)
 		}
 		flux := mag.Sub(22.5).Div(-pogson).Op("Exp")
 		slope := flux.Add(flux.Op("Reciprocal").Mul(floors)).Div(pogson)

@@ -97,9 +97,7 @@ func (s *stamps) views(dst []float32, stamp StampFunc, i int, ebv float64, rng *
 		lanes.Convolve(across, down, n, []float32{binnedGain, binnedGain, binnedGain})
 		for x := range viewSide {
 			out := binned[y*viewLine+x*n:][:n]
-			for k, v := range across[binning*x*n:][:n] {
-				out[k] = v
-			}
+			copy(out, across[binning*x*n:][:n])
 		}
 	}
 	cutout.Channels(views, views, s.profile, ebv, cutout.Default)

@@ -93,7 +93,7 @@ func (e *Estimate) draw(rng *rand.Rand) float64 {
 // encoder's inputs but those to keep. A galaxy takes its residuals from a real
 // one of like magnitudes if there is one, or the network would learn to tell
 // the drawn from the real; else they are random.
-func (e *encoder) imagine(drawn []source.Source, real []*source.Source, keep []Input, rng *rand.Rand) {
+func (e *encoder) imagine(drawn []source.Source, observed []*source.Source, keep []Input, rng *rand.Rand) {
 	if len(e.Inputs) == 0 {
 		return
 	}
@@ -107,9 +107,9 @@ func (e *encoder) imagine(drawn []source.Source, real []*source.Source, keep []I
 		}
 		return f
 	}
-	models := make([][]float64, min(len(real), 5000))
+	models := make([][]float64, min(len(observed), 5000))
 	for i := range models {
-		models[i] = features(real[i*len(real)/len(models)])
+		models[i] = features(observed[i*len(observed)/len(models)])
 	}
 	for i := range drawn {
 		s := &drawn[i]

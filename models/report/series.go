@@ -19,7 +19,7 @@ const lineWidth = 1.5
 func (f *Figure) Line(name string, c color.NRGBA, x, y []float64) {
 	f.Legend(name, c)
 	if points := pointsAt(f.finite(x, y), x, y); len(points) > 0 {
-		f.Plot.Add(&plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: lineWidth}})
+		f.Plot.Add(&plotter.Line{XYs: points, Color: c, Width: lineWidth})
 	}
 }
 
@@ -27,7 +27,7 @@ func (f *Figure) Line(name string, c color.NRGBA, x, y []float64) {
 func (f *Figure) Points(name string, c color.NRGBA, x, y []float64) {
 	f.Legend(name, c)
 	if points := pointsAt(f.finite(x, y), x, y); len(points) > 0 {
-		f.Plot.Add(&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: c, Radius: 2.2, Shape: draw.CircleGlyph{}}})
+		f.Plot.Add(&plotter.Scatter{XYs: points, Color: c, Radius: 2.2, Shape: draw.CircleGlyph{}})
 	}
 }
 
@@ -35,7 +35,7 @@ func (f *Figure) Points(name string, c color.NRGBA, x, y []float64) {
 func (f *Figure) ErrorBars(name string, c color.NRGBA, x, y, yErr []float64) {
 	for _, i := range f.finite(x, y, yErr) {
 		bar := plotter.XYs{{X: x[i], Y: y[i] - yErr[i]}, {X: x[i], Y: y[i] + yErr[i]}}
-		f.Plot.Add(&plotter.Line{XYs: bar, LineStyle: draw.LineStyle{Color: c, Width: 1}})
+		f.Plot.Add(&plotter.Line{XYs: bar, Color: c, Width: 1})
 	}
 	f.Points(name, c, x, y)
 }

@@ -104,7 +104,7 @@ def make(folder: Path, code: str, draw: Callable[[ccl.Cosmology, np.random.Gener
             add(folder / "glass-skies", f"sky-{number}", kappa, at, [kind])
         for place in range(12):
             pixels = hp.query_disc(NSIDE, hp.pix2vec(1, place), radius)
-            disc = np.full(len(kappa), hp.UNSEEN, dtype=np.float32)
+            disc: np.ndarray = np.full(len(kappa), hp.UNSEEN, dtype=np.float32)
             disc[pixels] = kappa[pixels] + rng.normal(0, deviation, len(pixels))
             add(folder / code, f"disc-{number}-{place}", disc, at, [kind, ("NGAL", DENSITY), ("SIGMA_E", SHAPE_NOISE)])
 

@@ -45,13 +45,17 @@ DEVIATION = 1 / np.sqrt(0.934 * MODES)
 
 def cut(kappa: np.ndarray, places: np.ndarray, blur: float) -> np.ndarray:
     """Return the modes of patches, with the nearest pixel's own blur undone."""
-    nside, patches = hp.npix2nside(len(kappa)), np.empty((len(places), SIDE, SIDE), np.float32)
+    nside = hp.npix2nside(len(kappa))
+    patches: np.ndarray = np.empty((len(places), SIDE, SIDE), np.float32)
     offsets = (np.arange(SIDE) + 0.5 - SIDE / 2) * PIXEL * 1.0038
     for patch, place in zip(patches, places, strict=True):
         centre = np.array(hp.pix2vec(8, place))
         across = np.cross(centre, np.random.default_rng(place).normal(size=3))
         across /= np.linalg.norm(across)
-        rays = (c + a * offsets + u * offsets[:, None] for c, a, u in zip(centre, across, np.cross(centre, across), strict=True))
+        rays = (
+            c + a * offsets + u * offsets[:, None]
+            for c, a, u in zip(centre, across, np.cross(centre, across), strict=True)
+        )
         patch[:] = kappa[hp.vec2pix(nside, *rays)]
         patch -= (patch * TAPER).sum() / TAPER.sum()
     full = scipy.fft.rfft2(patches * TAPER, norm="forward")[..., : SMALL // 2 + 1]
@@ -104,7 +108,10 @@ class Emulator:
 
     def __init__(self, stored: dict[str, Any], omega_m: np.ndarray, s8: np.ndarray, level: float) -> None:
         self.stored, limits = stored, stored["Range"]
-        scaled = (2 * np.log(v / r[0]) / np.log(r[1] / r[0]) - 1 for v, r in ((omega_m, limits["omega_m"]), (s8, limits["s8"])))
+        scaled = (
+            2 * np.log(v / r[0]) / np.log(r[1] / r[0]) - 1
+            for v, r in ((omega_m, limits["omega_m"]), (s8, limits["s8"]))
+        )
         self.x, self.y, self.noise = (chebvander(v, 7) for v in (*scaled, level))
 
     def terms(self, degree: int, noise_degree: int) -> np.ndarray:
@@ -145,7 +152,13 @@ def log_likelihood(residual: np.ndarray, cov: np.ndarray) -> np.ndarray:
 
 
 def posteriors(
-    fitted: dict[str, Any], grid: np.ndarray, power: np.ndarray, summary: np.ndarray, noise: np.ndarray, level: float, patches: float
+    fitted: dict[str, Any],
+    grid: np.ndarray,
+    power: np.ndarray,
+    summary: np.ndarray,
+    noise: np.ndarray,
+    level: float,
+    patches: float,
 ) -> list[np.ndarray]:
     """Return both methods' probabilities, for each cell and datum."""
     log_signal, cov = Emulator(fitted["Spectrum"]["Signal"], grid[0], grid[2], 0).moments(patches)
@@ -166,7 +179,9 @@ def posteriors(
 def cells(limits: dict[str, list[float]], side: int) -> np.ndarray:
     """Return Ωm, σ8 and S8 of the cells within limits."""
     centres = (np.arange(side) + 0.5) / side
-    omega_m, sigma_8 = (v.ravel() for v in np.meshgrid(*(np.interp(centres, [0, 1], limits[k]) for k in ("omega_m", "sigma_8"))))
+    omega_m, sigma_8 = (
+        v.ravel() for v in np.meshgrid(*(np.interp(centres, [0, 1], limits[k]) for k in ("omega_m", "sigma_8")))
+    )
     s8 = sigma_8 * np.sqrt(omega_m / 0.3)
     return np.array([omega_m, sigma_8, s8])[:, (s8 >= limits["s8"][0]) & (s8 <= limits["s8"][1])]
 
@@ -184,7 +199,10 @@ def main() -> None:
     kappa, cards = hp.read_map(path, dtype=np.float32, h=True)
     header = dict(cards)
     white = header["SIGMA_E"] ** 2 / header["NGAL"] * np.radians(1 / 60) ** 2
-    blur, level = np.radians(header["PIXWIN"] / 60) ** 2 / 12, 2 * np.log1p(white / 2e-11) / np.log1p(info["noise"] / 2e-11) - 1
+    blur, level = (
+        np.radians(header["PIXWIN"] / 60) ** 2 / 12,
+        2 * np.log1p(white / 2e-11) / np.log1p(info["noise"] / 2e-11) - 1,
+    )
 
     def measure(places: np.ndarray) -> tuple[np.ndarray, torch.Tensor]:
         modes = cut(kappa, places, blur)
@@ -192,7 +210,9 @@ def main() -> None:
 
     torch.set_num_threads(1)
     with ThreadPoolExecutor(os.process_cpu_count()) as pool:
-        power, features = (np.concatenate(v) for v in zip(*pool.map(measure, np.arange(768).reshape(-1, 8)), strict=True))
+        power, features = (
+            np.concatenate(v) for v in zip(*pool.map(measure, np.arange(768).reshape(-1, 8)), strict=True)
+        )
     torch.set_num_threads(os.process_cpu_count() or 1)
     noise = white * np.exp(blur * SQUARE)
     power = power * (SIDE * PIXEL) ** 2 / (TAPER**2).mean() * np.exp(blur * SQUARE)
@@ -206,8 +226,10 @@ def main() -> None:
             rows.writerows([patch, method, *row] for patch, row in enumerate(moments(grid, p)))
         sky = power.mean(0, keepdims=True), summary.mean(0, keepdims=True), noise, level, WHOLE_SKY
         grid = cells(info["range"], 100)
-        near = grid[:, sum(posteriors(fitted, grid, *sky))[:, 0] > 1e-7]
-        box = {key: [v.min() - 0.015, v.max() + 0.015] for key, v in zip(("omega_m", "sigma_8", "s8"), near, strict=True)}
+        near = grid[:, np.sum(posteriors(fitted, grid, *sky), 0)[:, 0] > 1e-7]
+        box = {
+            key: [v.min() - 0.015, v.max() + 0.015] for key, v in zip(("omega_m", "sigma_8", "s8"), near, strict=True)
+        }
         grid = cells(box, 100)
         for method, p in zip(methods, posteriors(fitted, grid, *sky), strict=True):
             rows.writerow(["", method, *moments(grid, p)[0]])

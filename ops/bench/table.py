@@ -20,7 +20,10 @@ def make_tables(galaxies: Path, rows: int, folder: Path) -> None:
     import pyarrow.csv
 
     rng = np.random.default_rng(1)
-    real = pd.concat(pd.read_csv(galaxies / f"{name}-train.csv").rename(columns=lambda c: c.removeprefix("dered_")) for name in ("main", "boss"))
+    real = pd.concat(
+        pd.read_csv(galaxies / f"{name}-train.csv").rename(columns=lambda c: c.removeprefix("dered_"))
+        for name in ("main", "boss")
+    )
     drawn = real.sample(rows, replace=True, random_state=1)
     table = pd.DataFrame({"objID": 1237649770260463687 + np.arange(rows)})
     table["ra"], table["dec"] = rng.uniform(0, 360, rows).round(7), rng.uniform(-10, 70, rows).round(7)
@@ -84,7 +87,10 @@ def main() -> None:
                 print(f"{medians[-1][1]:6.2f} s of CPU{max(memory):6.0f} MiB")
             difference = worker.submit(largest_difference, ours, theirs).result()
             by_clock, by_cpu = (peer / own for own, peer in zip(*medians, strict=True))
-            print(f"{suffix:9}{by_clock:.1f}x by the clock and {by_cpu:.1f}x in CPU on {args.rows} rows; z_baseline differs by at most {difference:.1g}")
+            print(
+                f"{suffix:9}{by_clock:.1f}x by the clock and {by_cpu:.1f}x in CPU on {args.rows} rows;"
+                f" z_baseline differs by at most {difference:.1g}"
+            )
             if not difference <= 1e-6:
                 sys.exit("the two sides disagree")
 

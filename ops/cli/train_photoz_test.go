@@ -52,13 +52,12 @@ func sixBandFolder(t *testing.T) {
 }
 
 // expectOutput runs a command line, which must end with the status and print the text.
-func expectOutput(t *testing.T, status int, want, line string) string {
+func expectOutput(t *testing.T, status int, want, line string) {
 	t.Helper()
 	var out strings.Builder
 	if got := Run(t.Context(), strings.Fields(line), nil, &out, &out); got != status || !strings.Contains(out.String(), want) {
 		t.Fatalf("%s: status %d, want %d and %q in:\n%s", line, got, status, want, out.String())
 	}
-	return out.String()
 }
 
 func readReport(t *testing.T, stem string, value any) {

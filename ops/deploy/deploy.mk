@@ -36,9 +36,9 @@ deb: $(BIN)
 	rm -r dist/deb
 
 lint-deploy: ## Lint the Dockerfile, the compose file, the manifests and the shell scripts
-	.ci/tools python linters
-	$(TOOLS)/linters/bin/hadolint Dockerfile
-	$(TOOLS)/linters/bin/shellcheck .ci/run .ci/tools ops/deploy/debian/p* ops/deploy/image ops/deploy/check-install
+	.ci/tools python shellcheck
+	$(TOOLS)/python/bin/hadolint Dockerfile
+	$(TOOLS)/shellcheck/bin/shellcheck .ci/run .ci/tools ops/deploy/debian/p* ops/deploy/image ops/deploy/check-install
 	$(PYTHON) -m check_jsonschema --builtin-schema compose-spec ops/deploy/compose.yaml
 	$(PYTHON) -m kubernetes_validate --strict ops/deploy/kubernetes.yaml
 

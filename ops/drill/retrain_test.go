@@ -165,7 +165,9 @@ func (s *site) killRetrains(fraction float64, kind string, stages ...string) {
 	if status := loser.Wait(); status != 5 || loser.Log() != "" {
 		s.Errorf("the second of two runs gave status %d and %q", status, loser.Log())
 	}
-	reach(winner, "storing the model", func() bool { return s.count(locks+" AND relation = 'internal.retrainings'::regclass AND NOT granted") > 0 })
+	reach(winner, "storing the model", func() bool {
+		return s.count(locks+" AND relation = 'internal.retrainings'::regclass AND NOT granted") > 0
+	})
 	must(s, barrier.Close(s.Context()))
 	if unlocked(); registry() != before {
 		s.Error("killed runs changed the registry")

@@ -138,8 +138,8 @@ func (s *site) simulate(tiles int, seed uint64) []simulate.Files {
 
 // tileMessage announces five frames, each at the URI that locate gives its path.
 func tileMessage(name string, frames []string, locate func(path string) string) announce.Message {
-	m := announce.Message{Tile: name}
-	m.Images = map[string]string{}
+	m := announce.Message{Tile: name,
+		Images: map[string]string{}}
 	for i, path := range frames {
 		m.Images["ugriz"[i:i+1]] = locate(path)
 	}

@@ -28,11 +28,11 @@ func (s *site) drifting(when string) string {
 	return strings.Join(raised, " ")
 }
 
-// fainter makes one band fainter.
-func fainter(galaxies []galaxy, band int, shift float64) []galaxy {
+// fainter makes one band 0.05 mag fainter.
+func fainter(galaxies []galaxy, band int) []galaxy {
 	for i := range galaxies {
 		galaxies[i].Mag = slices.Clone(galaxies[i].Mag)
-		galaxies[i].Mag[band] += shift
+		galaxies[i].Mag[band] += 0.05
 	}
 	return galaxies
 }
@@ -49,7 +49,7 @@ func TestAZeroPointShiftIsDrift(t *testing.T) {
 		if band > 0 && *rounds == 1 { // u is the hardest
 			break
 		}
-		s.observe(fainter(night(band+1), band, 0.05))
+		s.observe(fainter(night(band+1), band))
 		raised := strings.TrimSpace(strings.TrimSuffix(s.drifting("shifted in "+sdss.Bands[band].Name), "z_phot"))
 		wantEqual(t, "drift with a shift in "+sdss.Bands[band].Name, raised, colours)
 		tonight := testbed.Column[string](t, s.url, "SELECT quantity FROM drift WHERE night = $1 AND drifting AND quantity <> 'z_phot' ORDER BY 1", s.night)
@@ -67,7 +67,7 @@ func TestDriftLearnsWhatIsUsual(t *testing.T) {
 	}
 	for n := range 4 {
 		s.night = s.night.AddDate(0, 0, 1)
-		if s.observe(fainter(realGalaxies(t, "blue-train", 1000*n, 1000*(n+1)), 1, 0.05)); n == 0 {
+		if s.observe(fainter(realGalaxies(t, "blue-train", 1000*n, 1000*(n+1)), 1)); n == 0 {
 			wantText(t, s.drifting("on the first night"), "g-r")
 		}
 	}
@@ -77,7 +77,7 @@ func TestDriftLearnsWhatIsUsual(t *testing.T) {
 	if s.count("internal.night_summaries") != 4 || !slices.Equal(nights(), direct) {
 		t.Error("the stored summaries change the view")
 	}
-	s.observe(fainter(fainter(realGalaxies(t, "blue-train", 6000, 10000), 1, 0.05), 2, 0.05))
+	s.observe(fainter(fainter(realGalaxies(t, "blue-train", 6000, 10000), 1), 2))
 	wantText(t, s.drifting("after a shift"), "g-r r-i")
 	wantEqual(t, "drifting colours of the night", s.count("drift WHERE night = $1 AND drifting AND quantity = 'r-i'", s.night), 1)
 }

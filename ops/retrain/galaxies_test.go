@@ -26,7 +26,7 @@ const weak, sound = 150, 2000
 
 func TestGoodLabelsImproveAWeakChampion(t *testing.T) {
 	s := newSite(t, trainedOn(t, weak))
-	first, before := s.champion(bundle.Photoz), s.cleanLoss()
+	first, before := s.champion(), s.cleanLoss()
 	quiet := func() {
 		t.Helper()
 		if status, stdout, stderr := s.try("retrain", "photoz"); status != statuses[retrain.NothingNew] || stdout+stderr != "" {
@@ -42,7 +42,7 @@ func TestGoodLabelsImproveAWeakChampion(t *testing.T) {
 	dry := s.retrain("photoz", "--dry-run", retrain.Promoted)
 	wantEqual(t, "retrained models after a dry run", s.count("models WHERE origin = 'retrain'")+s.count("retrainings"), 0)
 	result := s.retrain("photoz", "", retrain.Promoted).Results[0]
-	wantEqual(t, "the champion", s.champion(bundle.Photoz), dry.Results[0].Challenger)
+	wantEqual(t, "the champion", s.champion(), dry.Results[0].Challenger)
 	wantEqual(t, "the displaced champion", result.Champion, first)
 	wantText(t, strings.Join(result.Notes, " "), "used without pixels")
 	wantText(t, s.run("models", "show", "sdss"), "| no worse on the trusted labels |")
@@ -97,7 +97,7 @@ func TestBadLabelsNeverMakeTheChampionWorse(t *testing.T) {
 		for round := range *rounds {
 			t.Run(name, func(t *testing.T) {
 				s := newSite(t, trainedOn(t, sound))
-				champion, before := s.champion(bundle.Photoz), s.cleanLoss()
+				champion, before := s.champion(), s.cleanLoss()
 				galaxies := realGalaxies(t, "blue-train", sound+2000*round, sound+2000*(round+1))
 				s.observe(galaxies)
 				wantText(t, s.label(spoil(galaxies, rand.New(rand.NewPCG(1, uint64(round))))), "Batch 1 is held")
@@ -111,7 +111,7 @@ func TestBadLabelsNeverMakeTheChampionWorse(t *testing.T) {
 					t.Errorf("CRPS on clean labels went from %.5f to %.5f", before, after)
 				}
 				if report.Outcome == retrain.Rejected {
-					wantEqual(t, "the champion", s.champion(bundle.Photoz), champion)
+					wantEqual(t, "the champion", s.champion(), champion)
 					wantText(t, s.run("models", "show", report.Results[0].Challenger), report.Results[0].Reason)
 				}
 				s.retrain("photoz", "", retrain.NothingNew)
@@ -143,7 +143,7 @@ func (s *site) trainer(be compute.Backend, progress func(stage string)) *retrain
 
 func TestARunThatGoesWrongLeavesTheChampion(t *testing.T) {
 	s := newSite(t, trainedOn(t, weak))
-	champion := s.champion(bundle.Photoz)
+	champion := s.champion()
 	galaxies := realGalaxies(t, "blue-train", weak, 2500)
 	s.label(galaxies)
 	s.observe(galaxies)
@@ -168,12 +168,12 @@ func TestARunThatGoesWrongLeavesTheChampion(t *testing.T) {
 			interrupt()
 		}
 	}).Run(ctx, bundle.Photoz), "interrupted")
-	wantEqual(t, "the champion", s.champion(bundle.Photoz), champion)
+	wantEqual(t, "the champion", s.champion(), champion)
 
 	// An operator's choice during a run stands.
 	starter := testbed.Value[string](t, s.url, "SELECT model FROM models WHERE origin = 'starter' AND kind = 'photoz'")
 	wantFailure(s.trainer(cpu(), func(string) { s.run("models", "promote", starter) }).Run(t.Context(), bundle.Photoz), "the champion changed")
-	wantEqual(t, "the champion", s.champion(bundle.Photoz), starter)
+	wantEqual(t, "the champion", s.champion(), starter)
 }
 
 func TestRetrainWithoutADatabaseFails(t *testing.T) {

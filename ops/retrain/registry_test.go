@@ -7,14 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"nightshift/models/bundle"
 	"nightshift/models/photoz"
 	"nightshift/ops/testbed"
 )
 
 func TestPromoteRescoreRollBackAndPrune(t *testing.T) {
 	s := newSite(t, nil)
-	starter, other := s.champion(bundle.Photoz), trainedOn(t, weak)
+	starter, other := s.champion(), trainedOn(t, weak)
 	galaxies := realGalaxies(t, "blue-train", 0, 1000)
 	s.observe(galaxies)
 	estimates := func() []string {

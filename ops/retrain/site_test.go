@@ -167,14 +167,14 @@ func (s *site) retrain(kind string, flags string, outcomes ...retrain.Outcome) (
 	return report
 }
 
-func (s *site) champion(kind bundle.Kind) string {
+func (s *site) champion() string {
 	s.Helper()
-	return testbed.Value[string](s, s.url, "SELECT model FROM models WHERE champion AND kind = $1", kind)
+	return testbed.Value[string](s, s.url, "SELECT model FROM models WHERE champion AND kind = $1", bundle.Photoz)
 }
 
 func (s *site) served() *pipeline.Redshifts {
 	s.Helper()
-	b, err := pipeline.Stored(s.Context(), s.db, s.champion(bundle.Photoz))
+	b, err := pipeline.Stored(s.Context(), s.db, s.champion())
 	must(s, err)
 	model, err := pipeline.LoadRedshifts(b, cpu())
 	must(s, err)

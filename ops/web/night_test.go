@@ -83,8 +83,8 @@ func (n *night) announce(t testing.TB, messages ...announce.Message) {
 
 // tileOf announces frames that are named as SDSS names them.
 func tileOf(name string, frames ...string) announce.Message {
-	m := announce.Message{Tile: name}
-	m.Images = map[string]string{}
+	m := announce.Message{Tile: name,
+		Images: map[string]string{}}
 	for _, uri := range frames {
 		_, rest, _ := strings.Cut(uri, "/frame-")
 		m.Images[rest[:1]] = uri
@@ -102,8 +102,8 @@ func simulatedFrames(t testing.TB, dir string) []string {
 
 // simulatedMap writes a convergence map in dir.
 func simulatedMap(t testing.TB, dir, name string) announce.Message {
-	m := announce.Message{Map: name}
-	m.URI = filepath.Join(dir, "kappa.fits")
+	m := announce.Message{Map: name,
+		URI: filepath.Join(dir, "kappa.fits")}
 	file, err := os.Create(m.URI)
 	testenv.Must(t, err)
 	defer file.Close()
@@ -135,13 +135,13 @@ func (n *night) ask(t testing.TB, method, path, host string) (status int, body s
 	return answer.StatusCode, string(data)
 }
 
-// await asks for a page until it has a status and holds a text, and returns it.
-func (n *night) await(t testing.TB, path string, status int, text string) (body string) {
+// await asks for a page until it is served and holds a text, and returns it.
+func (n *night) await(t testing.TB, path, text string) (body string) {
 	t.Helper()
 	testbed.Await(t, path+" to hold "+text, func() bool {
 		var got int
 		got, body = n.get(t, path)
-		return got == status && strings.Contains(body, text)
+		return got == http.StatusOK && strings.Contains(body, text)
 	})
 	return body
 }

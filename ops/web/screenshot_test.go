@@ -6,7 +6,6 @@ import (
 	"image"
 	"image/draw"
 	"image/png"
-	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -32,8 +31,8 @@ func TestScreenshot(t *testing.T) {
 		testenv.Must(t, err)
 		n.announce(t, tileOf(name, frames...))
 	}
-	n.await(t, "/", http.StatusOK, `id="scored">3<`)
-	n.await(t, "/thumbnails"+n.id(t, names[1]), http.StatusOK, "PNG")
+	n.await(t, "/", `id="scored">3<`)
+	n.await(t, "/thumbnails"+n.id(t, names[1]), "PNG")
 
 	b := newBrowser(t)
 	picture, height := image.NewRGBA(image.Rect(0, 0, 1280, 3000)), 0

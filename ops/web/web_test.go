@@ -47,7 +47,7 @@ func TestStatusPage(t *testing.T) {
 
 	t.Run("an empty catalog", func(t *testing.T) {
 		for path, text := range map[string]string{"/": "No good galaxies yet", "/tiles": "None.", "/models": "champion"} {
-			v.await(t, path, http.StatusOK, text)
+			v.await(t, path, text)
 		}
 	})
 
@@ -66,8 +66,8 @@ func TestStatusPage(t *testing.T) {
 		"/tile" + v.tile, "/tile" + v.kappa, "/tile" + v.failed,
 		"/models?name=" + testbed.Value[string](t, v.database, `SELECT model FROM galaxies LIMIT 1`),
 	}
-	v.await(t, "/", http.StatusOK, `id="scored">2<`)
-	v.await(t, "/", http.StatusOK, "&lt;img id=x&gt;&#34;&#39;&amp;amp;</p>")
+	v.await(t, "/", `id="scored">2<`)
+	v.await(t, "/", "&lt;img id=x&gt;&#34;&#39;&amp;amp;</p>")
 
 	t.Run("no secrets", v.noSecrets)
 	t.Run("bad requests", v.badRequests)
@@ -77,7 +77,7 @@ func TestStatusPage(t *testing.T) {
 			`latency_seconds_count{kind="tile",lane="live"} 1`, `stage_seconds_count{kind="tile",stage="measure"} 1`,
 			`failures_total{cause="fetch"} 1`, `failures_total{cause="outside_sources"} 1`, `objects_total{kind="tile"} ` + strconv.Itoa(v.galaxies),
 		} {
-			v.await(t, "/metrics", http.StatusOK, sample)
+			v.await(t, "/metrics", sample)
 		}
 	})
 	t.Run("in Chromium", func(t *testing.T) {
@@ -132,7 +132,7 @@ func brightness(picture image.Image, at image.Point, reach int) (mean float64) {
 }
 
 func (v visited) thumbnails(t *testing.T) {
-	sheet, err := png.Decode(strings.NewReader(v.await(t, "/thumbnails"+v.tile, http.StatusOK, "PNG")))
+	sheet, err := png.Decode(strings.NewReader(v.await(t, "/thumbnails"+v.tile, "PNG")))
 	testenv.Must(t, err)
 	if width := sheet.Bounds().Dx(); width != 48*cutout.Side {
 		t.Fatalf("the sheet of a full page is %d pixels wide", width)

@@ -32,7 +32,8 @@ func clippedWide(out *[3]partial, values []float32, centre, limit float32) (done
 
 func dotWide(out *partial, a, b, c []float32) (done int) {
 	var sum simd.Float32s
-	a, b, c = a[:len(a):len(a)], b[:len(a):len(a)], c[:len(a):len(a)]
+	n := len(a)
+	a, b, c = a[:n:n], b[:n:n], c[:n:n]
 	for n := sum.Len(); done+n <= len(a); done += n {
 		sum = sum.Add(simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Mul(simd.LoadFloat32s(c[done : done+n])))
 	}

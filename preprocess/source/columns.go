@@ -30,7 +30,7 @@ func (f *finder) readIDs() error {
 	// SDSS writes 0 for a spectrum with no photometric match.
 	zeroIsNone := key(r.Name) == "bestobjid"
 	for i, id := range ids {
-		if id != "-9999" && !(zeroIsNone && id == "0") {
+		if id != "-9999" && (!zeroIsNone || id != "0") {
 			if !utf8.ValidString(id) || strings.IndexByte(id, 0) >= 0 {
 				id = strings.ToValidUTF8(strings.ReplaceAll(id, "\x00", ""), "\uFFFD")
 			}

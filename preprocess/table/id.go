@@ -97,7 +97,7 @@ func wholeNumber(id string) (string, bool) {
 			limit = firstAbbreviated
 		}
 	} else if !pointZero.MatchString(id) {
-		return id, !(id[0] == '~' && exponentForm.MatchString(id[1:]))
+		return id, id[0] != '~' || !exponentForm.MatchString(id[1:])
 	}
 	v, err := strconv.ParseFloat(strings.Replace(id, ",", ".", 1), 64)
 	return strconv.FormatFloat(v, 'f', -1, 64), err == nil && math.Abs(v) < limit

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -93,9 +94,7 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	forms := map[string]string{"UTF-16": must(t, func() (string, error) {
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cleanCSV)
 	})}
-	for name, text := range textForms {
-		forms[name] = text
-	}
+	maps.Copy(forms, textForms)
 	for name, text := range forms {
 		t.Run(name, func(t *testing.T) {
 			table := parsed(t, []byte(text))

@@ -112,7 +112,7 @@ func WritePreview(w io.Writer, names []string, results []*lensing.Result) error 
 			if e.Flags != 0 {
 				label += " (" + strings.Join(e.Flags.Names(), ", ") + ")"
 			}
-			p.Legend.Add(label, &plotter.Line{LineStyle: draw.LineStyle{Color: colours[e.Method], Width: 2}})
+			p.Legend.Add(label, &plotter.Line{Color: colours[e.Method], Width: 2})
 		}
 		p.Y.Max += 0.15 * (p.Y.Max - p.Y.Min) // room for the legend
 		p.Draw(tiles.At(draw.New(image), i%tiles.Cols, i/tiles.Cols))

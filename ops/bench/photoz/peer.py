@@ -39,7 +39,7 @@ def score_on_one_core(model: bytes, batch: int) -> Cost:
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options)
     rng = np.random.default_rng(0)
-    feed = {
+    feed: dict[str, np.ndarray] = {
         "image": rng.normal(size=(batch, BANDS, SIDE, SIDE)).astype(np.float32),
         "scalars": rng.normal(size=(batch, SCALARS)).astype(np.float32),
     }
