@@ -118,9 +118,14 @@ func unknown(key, near string) error {
 
 // nearest returns the key that is most like key, or "" if none is much like it.
 func nearest(key string, keys []string) string {
-	best, least := "", 2+len(key)/4
+	best, least := "", 2*(2+len(key)/4)
+	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
 	for _, k := range keys {
-		if distance := levenshtein.ComputeDistance(key, k); distance < least {
+		distance := 2 * levenshtein.ComputeDistance(key, k)
+		if distance == 4 && slices.Equal(letters(key), letters(k)) {
+			distance = 1 // two letters have changed places
+		}
+		if distance < least {
 			best, least = k, distance
 		}
 	}
