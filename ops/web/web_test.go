@@ -229,7 +229,7 @@ func (v visited) outages(t *testing.T, b *browser) {
 	v.start(t)
 	refreshed(`document.querySelector("#stale").hidden && document.querySelector(".drift")`)
 	b.do(t, chromedp.Click(chromedp.CSS(".drift a")))
-	b.await(t, `/g-r\d+2\.000/.test(document.querySelector("#drift")?.textContent)`)
+	b.await(t, `/g-r/.test(document.querySelector("#drift .failed")?.closest("tr").textContent)`)
 
 	testbed.Exec(t, v.database, `UPDATE internal.tiles SET revision = revision + 1`) // which the browser has no thumbnails of
 	b.do(t, chromedp.Navigate(v.url+"/tile"+v.tile))

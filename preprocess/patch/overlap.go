@@ -22,6 +22,16 @@ func (f *Footprint) Area() float64 {
 	return vec.Dot(f.cover[:], ones) * Degrees * Degrees / (blocks * blocks)
 }
 
+// probes holds a point of each block. They are spread within their blocks, or
+// patches whose edges are parallel would overlap by whole blocks only.
+var probes = func() (points [blocks * blocks][2]float64) {
+	for b := range points {
+		column, row := float64(b%blocks), float64(b/blocks)
+		points[b] = [2]float64{(column+(row+0.5)/blocks)*block - Side/2, (row+(column+0.5)/blocks)*block - Side/2}
+	}
+	return points
+}()
+
 // Overlap returns the area in deg² that a set of patches have data in, and
 // the number of whole, independent patches whose mean is as precise as theirs.
 //
@@ -37,7 +47,7 @@ func Overlap(places []Place, footprints []*Footprint) (area, independent float64
 				continue
 			}
 			for b := range total {
-				x, y := places[i].locate((float64(b%blocks)+0.5)*block-Side/2, (float64(b/blocks)+0.5)*block-Side/2, &places[j])
+				x, y := places[i].locate(probes[b][0], probes[b][1], &places[j])
 				if math.Abs(x) < Side/2 && math.Abs(y) < Side/2 {
 					total[b] += float64(footprints[j].weight[int(y+Side/2)/block*blocks+int(x+Side/2)/block])
 					count[b]++

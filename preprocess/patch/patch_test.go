@@ -35,10 +35,15 @@ func image(side int, arcmin float64, value func(x, y float64) float64) *Image {
 // power returns the mean C_ℓ of a place's modes from ℓ = 300 up, with the window taken out.
 func power(t *testing.T, s Source, at *Place) float64 {
 	t.Helper()
-	p, m, transformer, mean := New(), NewModes(), NewTransformer(), make([]float64, 1)
+	p := New()
 	if !s.Cut(at, p) {
 		t.Fatalf("patch %d is empty", at.Index)
 	}
+	return powerOf(p)
+}
+
+func powerOf(p *Patch) float64 {
+	m, transformer, mean := NewModes(), NewTransformer(), make([]float64, 1)
 	transformer.Forward(m, p)
 	m.MeanPower(mean, NewRadial(func(ell float64) float64 { return math.Ceil(max(0, 300-ell)) }))
 	return mean[0] / transformer.Window(p).Noise
@@ -52,15 +57,23 @@ func TestAWaveKeepsItsPowerAtAnyResolutionAndLatitude(t *testing.T) {
 			count += 2
 		}
 	}
-	check := func(name string, ell float64, s Source, at *Place) {
-		if got := power(t, s, at) * count / SolidAngle / 0.5; math.Abs(got-1) > 0.004 {
-			t.Errorf("%s: a wave of ℓ = %v keeps %.4f of its power", name, ell, got)
+	// Up to 1.3% of that lies beyond MaxEll, so the wave drawn straight on the patch is the measure.
+	check := func(name string, ell float64, s Source, at *Place, wave func(sky.Vector) float64) {
+		drawn := New()
+		drawn.Whole = true
+		for i := range drawn.Pixels {
+			x, y := float64(i%Side)+0.5-Side/2, float64(i/Side)+0.5-Side/2
+			drawn.Pixels[i] = float32(wave(combine(1, combine(x, at.across, y, at.up), 1, at.centre)))
+		}
+		want := powerOf(drawn)
+		if kept, whole := power(t, s, at)/want, want*count/SolidAngle/0.5; math.Abs(kept-1) > 0.004 || whole < 0.985 || whole > 1.004 {
+			t.Errorf("%s: a wave of ℓ = %v has %.4f of its power on the patch, and keeps %.4f of that", name, ell, whole, kept)
 		}
 	}
 	for _, ell := range []float64{500, 1900} {
 		for _, arcmin := range []float64{1.5, Degrees * 60.0 / Side, 3.4} {
 			s := OnPlane(image(int(630/arcmin), arcmin, func(x, y float64) float64 { return 7 + math.Cos(ell*(0.6*x+0.8*y)) }))
-			check("flat", ell, s, &s.Places()[0])
+			check("flat", ell, s, &s.Places()[0], func(v sky.Vector) float64 { return math.Cos(ell * Pixel * (0.6*v[0] + 0.8*v[1])) })
 		}
 		for _, index := range []int{0, 100, 400} {
 			at := OnSphere(band(1, 1, -1, nil)).Places()[index]
@@ -71,7 +84,7 @@ func TestAWaveKeepsItsPowerAtAnyResolutionAndLatitude(t *testing.T) {
 				}
 				return 7 + math.Cos(ell*axis.Dot(sky.Unit(lon, lat)))
 			})
-			check("sphere", ell, OnSphere(m), &at)
+			check("sphere", ell, OnSphere(m), &at, func(v sky.Vector) float64 { return math.Cos(ell * axis.Dot(v) / math.Sqrt(v.Dot(v))) })
 		}
 	}
 }

@@ -28,7 +28,9 @@ func (c *foldsCmd) Run(b *bench) error {
 			estimates[row] = scored[i]
 		}
 	}
-	e, err := redshift.Evaluate(compare.ReportInput(b.profile, all, estimates))
+	in := compare.ReportInput(b.profile, all, estimates)
+	in.ZBaseline = nil
+	e, err := redshift.Evaluate(in)
 	if err == nil {
 		printCoverage([]result{{name: c.Sample + ", cross-validated", runs: []evaluation{e}}})
 	}
