@@ -42,7 +42,7 @@ func (t *trainer) calibrate(n *ensemble) error {
 		pit[i], _ = at(i, n.ImageTrust)
 		dissent[i] = n.dissent(n.prior(m, beliefs[i].outputs))
 	}
-	n.Widen = widening(pit)
+	n.Widen = widening(pit, len(t.train))
 	slices.Sort(dissent)
 	n.Dissent = metrics.Quantile(dissent, 0.995)
 	return t.centre(n)
@@ -94,9 +94,10 @@ func chooseTrust(n int, gain func(i int, trust float64) float64) (best, bestGain
 // widening returns the factor by which held-out errors exceed the stated ones:
 // the rms of the PIT values as normal deviates, clipped at 2.5 so that a few
 // wrong labels do not count. Its noise is 0.75/sqrt(n), while a trained
-// ensemble is seldom off by more than 4%, so a departure from 1 that noise
-// could explain is shrunk away.
-func widening(pit []float64) float64 {
+// ensemble is seldom 4% from what is usual for so many fitted rows, so a
+// departure from that which noise could explain is shrunk away.
+func widening(pit []float64, fitted int) float64 {
+	usual := min(0.1, 150/float64(fitted)) // in cross-validation, 2,700 rows leave errors 5% too small
 	const clip, clippedVariance = 2.5, 0.9776
 	sum := 0.0
 	for _, p := range pit {
@@ -104,7 +105,7 @@ func widening(pit []float64) float64 {
 		sum += t * t
 	}
 	n := float64(len(pit))
-	departure, noise := math.Log(sum/n/clippedVariance)/2, 0.75*0.75/n
+	departure, noise := math.Log(sum/n/clippedVariance)/2-usual, 0.75*0.75/n
 	signal := max(0.03*0.03, departure*departure-4*noise)
-	return min(max(math.Exp(departure*signal/(signal+noise)), 0.5), 1.5)
+	return min(max(math.Exp(usual+departure*signal/(signal+noise)), 0.5), 1.5)
 }
