@@ -18,6 +18,7 @@ const (
 	FewerScales
 	Lognormal
 	OtherMask
+	TooGaussian
 )
 
 // FlagInfo describes one flag.
@@ -43,6 +44,7 @@ var FlagTable = []FlagInfo{
 	{FewerScales, "fewer_scales", false, "The map's pixels or smoothing remove the smallest scales, so the spectrum was fitted without them."},
 	{Lognormal, "lognormal", false, "The network was trained on lognormal maps, and real gravity is not lognormal. For a real sky, quote the power spectrum."},
 	{OtherMask, "other_mask", true, "The mask has more holes than any that the model was trained with. Train a model with this mask."},
+	{TooGaussian, "too_gaussian", true, "The network finds too little structure to tell the map from a Gaussian field, which it misreads. Quote the power spectrum."},
 }
 
 // Names returns the names of the flags that are set, in bit order.

@@ -112,6 +112,11 @@ func (m *Model) table(method Method, seen observation, cache *sync.Map) *posteri
 	return once.(func() *posterior.Table)()
 }
 
+// gaussianOmegaM is the Ωm beyond which the network has seen too little structure
+// to tell a map from a Gaussian field. At one S8, more matter means weaker
+// contrasts, so a Gaussian field passes for the top of the prior, and with a wrong S8.
+const gaussianOmegaM = 0.52
+
 // estimate fills in the estimates that admit gave.
 func (m *Model) estimate(estimates *[len(Methods)]Estimate, seen observation, cache *sync.Map) error {
 	for _, method := range Methods {
@@ -147,6 +152,9 @@ func (m *Model) estimate(estimates *[len(Methods)]Estimate, seen observation, ca
 		network.Flags |= spectrum.Flags & NoFit
 		if m.Maps == LognormalMaps && posterior.Tension(network.Summary, spectrum.Summary) > 2.5 {
 			network.Flags |= Disagrees
+		}
+		if m.Maps == LognormalMaps && network.OmegaM > max(gaussianOmegaM, spectrum.OmegaM) {
+			network.Flags |= TooGaussian
 		}
 	}
 	return nil

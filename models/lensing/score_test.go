@@ -138,6 +138,7 @@ func TestNoConfidentWrongAnswer(t *testing.T) {
 		"secretly smooth":  {spoil: func(m *Map) { smooth(m, 3) }, flags: [...]Flags{NoFit, NoFit}},
 		"wrong noise":      {spoil: func(m *Map) { m.Setup.GalaxyDensity = new(15.0) }, flags: [...]Flags{NoFit, NoFit}},
 		"beyond the prior": {Simulation{At: posterior.Point{OmegaM: 0.4, Sigma8: 1.05}}, func(*Map) {}, [...]Flags{AtEdge | NoFit, AtEdge | NoFit}},
+		"Gaussian":         {Simulation{Gaussian: true, GalaxyDensity: 8.53, ShapeNoise: ShapeNoise}, func(*Map) {}, [...]Flags{TooGaussian, 0}},
 		"no sources":       {spoil: func(m *Map) { m.Setup.Sources = nil }, flags: [...]Flags{SourcesUnstated, SourcesUnstated}},
 		"no noise level":   {spoil: func(m *Map) { m.Setup.GalaxyDensity = nil }, flags: [...]Flags{NoiseUnstated, NoiseUnstated}},
 		"other sources":    {spoil: func(m *Map) { m.Setup.Sources = must(ParseSources([]byte("z,n\n1,1\n"))) }, flags: [...]Flags{OtherSources, OtherSources}},

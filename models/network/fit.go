@@ -197,7 +197,7 @@ func (f *fitter) run(exec *model.Exec, rows []int, training bool) (float64, erro
 			for i := worker * len(rows) / workers; i < (worker+1)*len(rows)/workers && err == nil; i++ {
 				source.Seed(f.Seed+uint64(f.state.Step)*0x9e3779b97f4a7c15, uint64(i+1)*0xbf58476d1ce4e5b9)
 				dst = f.batch.example(dst[:0], i)
-				weights[i], err = f.Fill(rows[i], rng, dst)
+				weights[i], err = f.Fill(rows[i], rng, dst[:len(dst)-1])
 			}
 			return err
 		})

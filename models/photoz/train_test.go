@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
+
+	"nightshift/baseline/metrics"
 	"nightshift/baseline/xgb"
 	"nightshift/preprocess/healpix"
 	"nightshift/preprocess/sky"
@@ -169,5 +172,21 @@ func TestFoldsKeepRegionsWhole(t *testing.T) {
 	}
 	if slices.Max(sizes)-slices.Min(sizes) > 20 {
 		t.Errorf("the folds hold %v", sizes)
+	}
+}
+
+func TestThePapersNetworksLearn(t *testing.T) {
+	s, test := withBlobs(nearby(drawn(1500, 50))), withBlobs(nearby(drawn(300, 51)))
+	var misses []float64
+	for _, z := range test.Redshifts {
+		misses = append(misses, (stat.Mean(s.Redshifts, nil)-z)/(1+z))
+	}
+	blind := metrics.Measure(misses).NMAD
+	for arch, fraction := range map[Arch]float64{PaperMLP: 1, PaperConvnet: 0.008} {
+		m := train(t, s, Options{Arch: arch, Fraction: fraction, Seed: 1})
+		got := Score(must(m.PredictStored(test.Sources, test.Stamp)), test.Redshifts).Network
+		if t.Logf("%s: NMAD %.4f, bias %.4f; a constant's NMAD is %.4f", arch, got.NMAD, got.Bias, blind); !(got.NMAD < 0.6*blind && math.Abs(got.Bias) < 0.02) {
+			t.Errorf("%s has not learned", arch)
+		}
 	}
 }
