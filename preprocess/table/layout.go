@@ -116,9 +116,12 @@ func (l *layout) skipFiller(pos int) int {
 	return pos
 }
 
+// spreadsheetError matches what a cell with a failed formula is saved as. A row may begin with one.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+
 func isComment(text []byte) bool {
 	text = bytes.TrimSpace(text)
-	return hasPrefix(text, "#") && !hasPrefix(text, "#N/A") || hasPrefix(text, "```")
+	return hasPrefix(text, "#") && !spreadsheetError.Match(text) || hasPrefix(text, "```")
 }
 
 func isEmptyRow(text []byte) bool {

@@ -242,3 +242,12 @@ func TestFITSBeyondTheByteLimitIsReadFromDisk(t *testing.T) {
 		t.Error(ids)
 	}
 }
+
+func TestARowThatBeginsWithASpreadsheetErrorIsNoComment(t *testing.T) {
+	read, err := Parse([]byte("u,g\n#DIV/0!,1\n# a note\n2,3\n#VALUE!,4\n"))
+	if err != nil || read.Rows != 3 {
+		t.Fatalf("got %+v, %v", read, err)
+	}
+	_, err = read.Column("u").Floats()
+	testenv.WantError(t, err, `line 2: "#DIV/0!" is not a number`)
+}
