@@ -29,7 +29,7 @@ accuracy-lensing-gaussian: $(BIN) | $(LENSING) ## Show that the lensing network 
 	$(BIN) train lensing --gaussian --skies 3000 --out $(LENSING)/gaussian.bundle
 	$(BIN) evaluate lensing --gaussian --count 300 --model $(LENSING)/gaussian.bundle --out $(LENSING)/gaussian.html
 
-compare-lensing: $(BIN) | $(LENSING) ## The lensing paper's comparison, at LENSING_FRACTION of its curriculum (5 minutes)
+compare-lensing: $(BIN) | $(LENSING) ## The lensing paper's comparison, at LENSING_FRACTION of its curriculum (15 minutes)
 	$(BIN) compare lensing --fraction $(LENSING_FRACTION) --skies 1500 --count 100 --galaxy-density 8.53 --smoothing-pixels 0.5,1,2.5 \
 		--out $(LENSING)/comparison.html
 

@@ -26,7 +26,7 @@ accuracy-flags: ## What happens to galaxies unlike the training set (5 minutes)
 accuracy-starter: ## The redshift starter on held-out galaxies and real fields
 	$(PHOTOZ_BENCH) starter --ebv $(STARTER_EBV)
 
-accuracy-planted: ## Both image branches on a link planted in simulated pixels (10 minutes)
+accuracy-planted: ## Both image branches on a link planted in simulated pixels (15 minutes)
 	$(PHOTOZ_BENCH) planted
 
 accuracy-paper: $(BIN) ## The paper's comparison of scalar models, shortened (2 minutes)
