@@ -87,7 +87,7 @@ func (s *site) timeTiles(m announce.Message, n int) float64 {
 	}
 	began := time.Now()
 	s.publish(messages...)
-	for done, failed := 0, 0; done < before+n; time.Sleep(10 * time.Millisecond) {
+	for done, failed := 0, 0; done < before+n; time.Sleep(time.Duration(min(before+n-done, 10)) * 10 * time.Millisecond) {
 		must(s, conn.QueryRow(s.Context(), "SELECT count(*) FILTER (WHERE state = 'done'), count(*) FILTER (WHERE state = 'failed') FROM internal.tiles").Scan(&done, &failed))
 		if failed > 0 || time.Since(began) > testbed.Patience {
 			s.Fatalf("%d tiles are done and %d failed", done, failed)
@@ -184,27 +184,38 @@ func BenchmarkColdStart(b *testing.B) {
 	b.ReportMetric(seconds[1].median()/seconds[0].median(), "x-peer")
 }
 
-// BenchmarkTwoDaemons times one daemon on one core, and two on a core each.
+// BenchmarkTwoDaemons times one daemon on one core, and two on a core each, on the same tiles and an empty catalog.
 func BenchmarkTwoDaemons(b *testing.B) {
+	const tiles = 36
 	t := newTrack(b)
 	m := tileMessage("", t.frames(stripe82, ""), onDisk)
-	var rates [2]turns
+	var rates, busy [2]turns
 	for range *speedTurns {
-		s := t.site()
-		var daemons []*testbed.Process
-		for core := range rates {
-			pinned := *s
-			pinned.prefix = []string{"taskset", "-c", strconv.Itoa(core)}
-			daemon := pinned.serve("--log-level=info")
-			daemons = append(daemons, daemon)
-			testbed.Await(b, "the daemon to work", func() bool { return s.timeTiles(m, warmUp) > 0 && strings.Contains(daemon.Log(), "scored") })
-			tiles := 24 * len(daemons)
-			rates[core] = append(rates[core], float64(tiles)/s.timeTiles(m, tiles))
-		}
-		for _, daemon := range daemons {
-			daemon.Kill()
+		for last := range rates {
+			s := t.site()
+			var daemons []*testbed.Process
+			var addresses []string
+			for core := range last + 1 {
+				pinned, address := *s, testbed.Address()
+				pinned.prefix = []string{"taskset", "-c", strconv.Itoa(core)}
+				daemon := pinned.serve("--log-level=info", "--listen", address)
+				daemons, addresses = append(daemons, daemon), append(addresses, address)
+				testbed.Await(b, "the daemon to work", func() bool { return s.timeTiles(m, warmUp) > 0 && strings.Contains(daemon.Log(), "scored") })
+			}
+			cpu := func() (seconds float64) {
+				for _, address := range addresses {
+					seconds += scrape(b, address).value(b, "process_cpu_seconds_total")
+				}
+				return seconds
+			}
+			before, took := cpu(), s.timeTiles(m, tiles)
+			rates[last], busy[last] = append(rates[last], tiles/took), append(busy[last], (cpu()-before)/took)
+			for _, daemon := range daemons {
+				daemon.Kill()
+			}
 		}
 	}
+	b.Logf("cores that the daemons got: one %v, two %v", busy[0], busy[1])
 	b.Logf("one daemon %v tiles/s, two %v", rates[0], rates[1])
 	b.ReportMetric(rates[1].median()/rates[0].median(), "x-one")
 }
