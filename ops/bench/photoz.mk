@@ -1,7 +1,8 @@
 # The redshift starter, and the measurements in docs/accuracy.md.
 
 GALAXIES = $(DATA)/galaxies
-PHOTOZ_BENCH = go run ./ops/bench/photoz --data $(DATA)
+DEVICE ?= cpu
+PHOTOZ_BENCH = go run ./ops/bench/photoz --data $(DATA) --device $(DEVICE)
 # The figures use the latest XGBoost, which `make tools` installs.
 PHOTOZ_XGBOOST = NIGHTSHIFT_XGBOOST_LIB=$(TOOLS)/xgboost/lib/libxgboost.so
 # A typical E(B-V) of the SDSS footprint, for the samples that are not dereddened.
