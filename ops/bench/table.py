@@ -48,7 +48,7 @@ def run(command: list[str | Path]) -> tuple[float, float, float]:
     """Return a command's seconds, its seconds of CPU and its peak memory in MiB."""
     start = time.perf_counter()
     with tempfile.TemporaryFile() as log:
-        _, status, usage = os.wait4(subprocess.Popen(command, stderr=log).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
         if status:
             log.seek(0)
             sys.exit(log.read().decode())
