@@ -7,25 +7,25 @@ require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/alecthomas/kong v1.17.0
 	github.com/c-bata/goptuna v0.9.0
-	github.com/chromedp/cdproto v0.162.7
+	github.com/chromedp/cdproto v0.162.8
 	github.com/chromedp/chromedp v0.25.0
 	github.com/dsnet/compress v0.0.1
 	github.com/ebitengine/purego v0.11.3
 	github.com/fergusstrange/embedded-postgres v1.34.0
-	github.com/gomlx/compute v0.1.47
-	github.com/gomlx/compute-cuda v0.1.10
-	github.com/gomlx/compute-onnx v0.1.46
-	github.com/gomlx/gomlx v0.28.52
+	github.com/gomlx/compute v0.1.49 // gomlx and compute-cuda do not build with v0.1.50
+	github.com/gomlx/compute-cuda v0.1.14
+	github.com/gomlx/compute-onnx v0.1.50
+	github.com/gomlx/gomlx v0.28.57
 	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/jackc/pgx/v5 v5.14.1
-	github.com/klauspost/compress v1.21.0
+	github.com/klauspost/compress v1.21.1
 	github.com/minio/minio-go/v7 v7.4.1
-	github.com/parquet-go/parquet-go v0.34.1
+	github.com/parquet-go/parquet-go v0.34.2
 	github.com/pressly/goose/v3 v3.30.2
 	github.com/prometheus/client_golang v1.25.0
-	github.com/riverqueue/river v0.51.3
-	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.3
-	github.com/riverqueue/river/rivertype v0.51.3
+	github.com/riverqueue/river v0.52.0
+	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.52.0
+	github.com/riverqueue/river/rivertype v0.52.0
 	github.com/robfig/cron/v3 v3.0.1
 	github.com/segmentio/kafka-go v0.4.51
 	github.com/twmb/franz-go/pkg/kfake v0.0.0-20260918054303-01f206a7e32c
@@ -75,8 +75,8 @@ require (
 	github.com/prometheus/client_model v0.6.3 // indirect
 	github.com/prometheus/common v0.72.0 // indirect
 	github.com/prometheus/procfs v0.23.0 // indirect
-	github.com/riverqueue/river/riverdriver v0.51.3 // indirect
-	github.com/riverqueue/river/rivershared v0.51.3 // indirect
+	github.com/riverqueue/river/riverdriver v0.52.0 // indirect
+	github.com/riverqueue/river/rivershared v0.52.0 // indirect
 	github.com/rs/xid v1.6.0 // indirect
 	github.com/tidwall/gjson v1.20.0 // indirect
 	github.com/tidwall/match v1.2.0 // indirect
