@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from table import run
+from timing import Command, run
 
 FIELDS = {
     "SDSS field, 300 galaxies": "--galaxies 300",
@@ -23,7 +23,7 @@ def main(binary: str) -> None:
         with tempfile.TemporaryDirectory() as folder:
             run([binary, "simulate", "field", "--out", folder, *flags.split()])
             frames, (truth,) = sorted(Path(folder).glob("*.fits")), Path(folder).glob("*.csv")
-            score: list[str | Path] = ["score", "--ebv", "0", "--out", Path(folder) / "rows.fits", *frames]
+            score: Command = ["score", "--ebv", "0", "--out", Path(folder) / "rows.fits", *frames]
             report(name, *score)
             report("the same, from its catalogue", *score, "--catalog", truth)
     for nside in ("1024", "4096"):

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from table import run
+from timing import race, run
 
 
 def mean_s8(path: Path, method: str) -> float:
@@ -24,17 +24,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         sky, ours, theirs = (Path(name) / file for file in ("sky.fits", "ours.csv", "theirs.csv"))
         run([args.binary, "simulate", "map", "--nside", "1024", "--galaxy-density", "100", "--out", sky])
-        commands: dict[str, list[str | Path]] = {
-            "nightshift": [args.binary, "score", sky, "--model", args.bundle, "--out", ours],
-            "peer": [sys.executable, Path(__file__).with_name("lensing_peer.py"), args.bundle, sky, theirs],
-        }
-        turns = [[run(command) for command in commands.values()] for _ in range(args.repeats)]
-        medians = []
-        for side, runs in zip(commands, zip(*turns, strict=True), strict=True):
-            seconds, cpu, memory = zip(*runs, strict=True)
-            medians.append((statistics.median(seconds), statistics.median(cpu)))
-            print(f"{side:11}{medians[-1][0]:6.2f} s{medians[-1][1]:6.2f} s of CPU{max(memory):6.0f} MiB")
-        print(f"{medians[1][0] / medians[0][0]:.1f}x by the clock, {medians[1][1] / medians[0][1]:.1f}x by CPU time")
+        race(
+            [args.binary, "score", sky, "--model", args.bundle, "--out", ours],
+            [sys.executable, Path(__file__).with_name("lensing_peer.py"), args.bundle, sky, theirs],
+            [ours, theirs],
+            args.repeats,
+        )
         for method in ("cnn", "power_spectrum"):
             s8, other = mean_s8(ours, method), mean_s8(theirs, method)
             print(f"{method}: S8 is {s8:.3f}, and {other:.3f} in the mean of the peer's patches")

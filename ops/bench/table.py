@@ -1,15 +1,13 @@
 """Time `nightshift score --baseline-only` against pandas and XGBoost, in turns."""
 
 import argparse
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from timing import race
 
 
 def make_tables(galaxies: Path, rows: int, folder: Path) -> None:
@@ -44,17 +42,6 @@ def largest_difference(ours: Path, theirs: Path) -> float:
     return float(np.abs(a["z_baseline"].to_numpy() - b["z_baseline"].to_numpy()).max())
 
 
-def run(command: list[str | Path]) -> tuple[float, float, float]:
-    """Return a command's seconds, its seconds of CPU and its peak memory in MiB."""
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(log.read().decode())
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("binary", "galaxies", "bundle"):
@@ -70,27 +57,15 @@ def main() -> None:
             model = bundle.extract("baseline.json", folder)
         for suffix in (".csv", ".parquet"):
             source, ours, theirs = (folder / f"{stem}{suffix}" for stem in ("in", "ours", "theirs"))
-            commands: dict[str, list[str | Path]] = {
-                "nightshift": [args.binary, "score", source, "--baseline-only", "--model", args.bundle, "--out", ours],
-                "peer": [sys.executable, Path(__file__).with_name("table_peer.py"), model, source, theirs],
-            }
-            turns = []
-            for _ in range(args.repeats):
-                for output in (ours, theirs):  # Replacing a file would wait for the disk.
-                    output.unlink(missing_ok=True)
-                turns.append([run(command) for command in commands.values()])
-            medians = []
-            for side, runs in zip(commands, zip(*turns, strict=True), strict=True):
-                seconds, cpu, memory = zip(*runs, strict=True)
-                medians.append((statistics.median(seconds), statistics.median(cpu)))
-                print(f"{suffix:9}{side:11}{medians[-1][0]:6.2f} s ({min(seconds):.2f} to {max(seconds):.2f})", end="")
-                print(f"{medians[-1][1]:6.2f} s of CPU{max(memory):6.0f} MiB")
-            difference = worker.submit(largest_difference, ours, theirs).result()
-            by_clock, by_cpu = (peer / own for own, peer in zip(*medians, strict=True))
-            print(
-                f"{suffix:9}{by_clock:.1f}x by the clock and {by_cpu:.1f}x in CPU on {args.rows} rows;"
-                f" z_baseline differs by at most {difference:.1g}"
+            print(f"{args.rows} rows in {suffix}")
+            race(
+                [args.binary, "score", source, "--baseline-only", "--model", args.bundle, "--out", ours],
+                [sys.executable, Path(__file__).with_name("table_peer.py"), model, source, theirs],
+                [ours, theirs],
+                args.repeats,
             )
+            difference = worker.submit(largest_difference, ours, theirs).result()
+            print(f"z_baseline differs by at most {difference:.1g}")
             if not difference <= 1e-6:
                 sys.exit("the two sides disagree")
 
