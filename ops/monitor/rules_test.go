@@ -105,7 +105,8 @@ func TestRulesDashboardAndManualNameRealMetrics(t *testing.T) {
 	w.trouble()
 	w.consume()
 	w.Observe(pipeline.Outcome{Kind: catalog.KindTile, Priority: catalog.Live, State: catalog.Done, Stages: pipeline.Stages{"fetch": time.Second}})
-	scraped := w.await(all(t, "`nightshift_(\\w+)`", read(t, manual))...)
+	// Each lane's lag appears when its own consumer has reached the broker.
+	scraped := w.await(append(all(t, "`nightshift_(\\w+)`", read(t, manual)), `kafka_lag_messages{lane="live"}`)...)
 	for _, name := range all(t, `# TYPE (nightshift_\w+)`, scraped) {
 		if !strings.Contains(read(t, manual), "`"+name+"`") {
 			t.Errorf("the manual lacks %s", name)
