@@ -65,8 +65,11 @@ func TestAWaveKeepsItsPowerAtAnyResolutionAndLatitude(t *testing.T) {
 			x, y := float64(i%Side)+0.5-Side/2, float64(i/Side)+0.5-Side/2
 			drawn.Pixels[i] = float32(wave(combine(1, combine(x, at.across, y, at.up), 1, at.centre)))
 		}
-		want := powerOf(drawn)
-		if kept, whole := power(t, s, at)/want, want*count/SolidAngle/0.5; math.Abs(kept-1) > 0.004 || whole < 0.985 || whole > 1.004 {
+		got, want := power(t, s, at), powerOf(drawn)
+		if whole := got * count / SolidAngle / 0.5; ell < MaxEll/2 && math.Abs(whole-1) > 0.004 {
+			t.Errorf("%s: a wave of ℓ = %v keeps %.4f of its power", name, ell, whole)
+		}
+		if kept, whole := got/want, want*count/SolidAngle/0.5; math.Abs(kept-1) > 0.004 || whole < 0.985 || whole > 1.004 {
 			t.Errorf("%s: a wave of ℓ = %v has %.4f of its power on the patch, and keeps %.4f of that", name, ell, whole, kept)
 		}
 	}
