@@ -84,7 +84,5 @@ func (p Parser) OneTile(name string, uris []string) Message {
 	default:
 		name = path.Base(path.Dir(fetch.Path(uris[0])))
 	}
-	m := Message{Tile: name, Survey: p.Default.Name, Complete: true,
-		Files: slices.Clone(uris)}
-	return m
+	return Message{Tile: name, Survey: p.Default.Name, Complete: true, Files: slices.Clone(uris)}
 }

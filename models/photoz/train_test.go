@@ -178,8 +178,9 @@ func TestFoldsKeepRegionsWhole(t *testing.T) {
 func TestThePapersNetworksLearn(t *testing.T) {
 	s, test := withBlobs(nearby(drawn(1500, 50))), withBlobs(nearby(drawn(300, 51)))
 	var misses []float64
+	mean := stat.Mean(s.Redshifts, nil)
 	for _, z := range test.Redshifts {
-		misses = append(misses, (stat.Mean(s.Redshifts, nil)-z)/(1+z))
+		misses = append(misses, (mean-z)/(1+z))
 	}
 	blind := metrics.Measure(misses).NMAD
 	for arch, fraction := range map[Arch]float64{PaperMLP: 1, PaperConvnet: 0.006} {

@@ -118,12 +118,12 @@ func unknown(key, near string) error {
 
 // nearest returns the key that is most like key, or "" if none is much like it.
 func nearest(key string, keys []string) string {
-	best, least := "", 2*(2+len(key)/4)
+	best, least := "", float64(2+len(key)/4)
 	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
 	for _, k := range keys {
-		distance := 2 * levenshtein.ComputeDistance(key, k)
-		if distance == 4 && slices.Equal(letters(key), letters(k)) {
-			distance = 1 // two letters have changed places
+		distance := float64(levenshtein.ComputeDistance(key, k))
+		if distance == 2 && slices.Equal(letters(key), letters(k)) {
+			distance = 0.5 // two letters that changed places are nearer than one that is wrong
 		}
 		if distance < least {
 			best, least = k, distance

@@ -32,8 +32,8 @@ func clippedWide(out *[3]partial, values []float32, centre, limit float32) (done
 
 func dotWide(out *partial, a, b, c []float32) (done int) {
 	var sum simd.Float32s
-	n := len(a)
-	a, b, c = a[:n:n], b[:n:n], c[:n:n]
+	end := len(a)
+	a, b, c = a[:end:end], b[:end:end], c[:end:end]
 	for n := sum.Len(); done+n <= len(a); done += n {
 		sum = sum.Add(simd.LoadFloat32s(a[done : done+n]).Mul(simd.LoadFloat32s(b[done : done+n])).Mul(simd.LoadFloat32s(c[done : done+n])))
 	}

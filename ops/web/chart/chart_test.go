@@ -53,7 +53,8 @@ func gridOf(side int, p func(x, y float64) float64) *posterior.Grid {
 func TestContoursOfANormalAreItsEllipses(t *testing.T) {
 	const sx, sy = 4, 8
 	g := gridOf(80, func(x, y float64) float64 {
-		return math.Exp(-((x-30)/sx*((x-30)/sx)+(y-40)/sy*((y-40)/sy))/2) / (2 * math.Pi * sx * sy)
+		u, v := (x-30)/sx, (y-40)/sy
+		return math.Exp(-(u*u+v*v)/2) / (2 * math.Pi * sx * sy)
 	})
 	for _, probability := range []float64{0.68, 0.95} {
 		level, _ := g.Contour(probability)
